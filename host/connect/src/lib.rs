@@ -1,0 +1,1 @@
+//! SSH and local execution, credential sources and request signing.

@@ -1,0 +1,127 @@
+//! Machines, and the commands that run on them. `wit/plugin.wit` describes what a plugin sees.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::target::Target;
+use crate::{Failure, ObjectId};
+
+/// The name of the output in which a machine says how to reach it.
+pub const LOGIN_OUTPUT: &str = "login";
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Login {
+    pub transport: Transport,
+    /// What the machine's neighbours call it.
+    pub private_address: String,
+    pub public_address: Option<String>,
+    pub user: Option<String>,
+    pub port: Option<u16>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Transport {
+    Ssh,
+    /// A work folder on the host itself.
+    Local,
+}
+
+#[derive(Clone, Default)]
+pub struct Command {
+    pub arguments: Vec<String>,
+    pub environment: Vec<(String, String)>,
+    pub uploads: Vec<Upload>,
+    pub sudo: bool,
+}
+
+#[derive(Clone)]
+pub struct Upload {
+    pub path: String,
+    pub content: Bytes,
+    pub mode: u32,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Exit {
+    pub status: i32,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    pub outputs: Vec<u8>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Job {
+    Running,
+    Exited(Exit),
+    Lost,
+}
+
+/// A `ready` check, made from the machine's own side.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Probe {
+    /// A port on the machine's private address accepts a connection.
+    Tcp(u16),
+    /// A URL answers with a status below 400. An empty host is the machine's private address.
+    Http(String),
+    /// A shell command exits with 0.
+    Command(String),
+}
+
+/// One resource's private folder on one machine.
+///
+/// A call makes one attempt to connect. Whatever a boot or a broken link explains fails as
+/// `transient`, in words that say what was seen, and the engine does the waiting.
+#[async_trait]
+pub trait Workplace: Send + Sync {
+    /// The machine's address, for messages and the audit.
+    fn place(&self) -> String;
+
+    /// Succeeds once commands can run here.
+    async fn connect(&self) -> Result<(), Failure>;
+
+    async fn run(&self, command: Command) -> Result<Exit, Failure>;
+
+    /// Starts a detached job at most once for each key, whoever asks and whatever crashes.
+    async fn spawn(&self, key: &str, command: Command) -> Result<Job, Failure>;
+
+    /// Passes on the job's lines as they come, after the first `skip`, and returns as it ends.
+    async fn follow(
+        &self,
+        key: &str,
+        skip: usize,
+        line: &(dyn for<'a> Fn(&'a str) + Send + Sync),
+    ) -> Result<(), Failure>;
+
+    /// Ends the jobs that are still running here, with their children.
+    async fn kill_jobs(&self) -> Result<(), Failure>;
+
+    /// A check that does not pass yet fails as `transient`, saying what it saw.
+    async fn probe(&self, probe: &Probe) -> Result<(), Failure>;
+
+    /// Deletes the folder.
+    async fn remove(&self) -> Result<(), Failure>;
+}
+
+/// The pool of connections: one for each machine.
+#[async_trait]
+pub trait Machines: Send + Sync {
+    /// Does no I/O. The host key is pinned to `machine` on first use, whatever its address.
+    fn workplace(
+        &self,
+        machine: &ObjectId,
+        login: &Login,
+        target: &Arc<Target>,
+        resource: &ObjectId,
+    ) -> Arc<dyn Workplace>;
+
+    /// Drops the connection to a machine that has restarted or moved.
+    async fn disconnect(&self, machine: &ObjectId);
+
+    /// Lets go of a deleted machine: its connection, its host key and its local folder.
+    async fn forget(&self, machine: &ObjectId) -> Result<(), Failure>;
+}

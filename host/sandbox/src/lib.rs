@@ -1,0 +1,1 @@
+//! Runs plugins as WebAssembly components, with only the capabilities they were granted.
