@@ -1,0 +1,104 @@
+//! What Mortise can be asked to do, and the shapes of its answers.
+//!
+//! The engine implements [`Service`], and so does the HTTP client. The CLI and the API are two
+//! faces of it, which is why a command prints the same with and without `--server`. The JSON form
+//! of every type here is public: fields may be added, and none may change. No answer holds a
+//! secret, except `outputs` when asked to reveal them.
+
+mod check;
+mod deployment;
+mod error;
+mod event;
+mod plan;
+mod plugins;
+mod request;
+mod time;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use indexmap::IndexMap;
+use mortise_model::{DeploymentName, Json, ids::PlanId};
+
+pub use crate::check::*;
+pub use crate::deployment::*;
+pub use crate::error::*;
+pub use crate::event::*;
+pub use crate::plan::*;
+pub use crate::plugins::*;
+pub use crate::request::*;
+pub use crate::time::Time;
+
+#[async_trait]
+pub trait Service: Send + Sync {
+    /// Mistakes in the blueprint are in the report, and are no `Err`. It uses the network only if
+    /// `online`, and then only to look.
+    async fn check(
+        &self,
+        caller: &Caller,
+        submission: Submission,
+        online: bool,
+    ) -> Result<CheckReport>;
+
+    /// What reaching the goal would take. It changes nothing. With `save`, the plan gets an `id`
+    /// by which it can be applied.
+    async fn plan(
+        &self,
+        caller: &Caller,
+        name: &DeploymentName,
+        goal: Goal,
+        save: bool,
+    ) -> Result<Plan>;
+
+    async fn saved_plan(&self, id: &PlanId) -> Result<Plan>;
+
+    /// Takes the lease and plans. Once it returns, the run is recorded and goes on by itself.
+    async fn start(&self, caller: &Caller, name: &DeploymentName, order: Order) -> Result<Started>;
+
+    /// Asks the run to stop, whichever process has it, and returns without waiting.
+    async fn cancel(&self, caller: &Caller, name: &DeploymentName) -> Result<Run>;
+
+    /// Up to `limit` deployments whose names sort after `after`, destroyed ones included.
+    async fn list(&self, after: &str, limit: usize) -> Result<Vec<Summary>>;
+
+    async fn status(&self, name: &DeploymentName) -> Result<Status>;
+
+    async fn outputs(&self, name: &DeploymentName, reveal: bool) -> Result<IndexMap<String, Json>>;
+
+    async fn history(&self, name: &DeploymentName) -> Result<History>;
+
+    /// A run that stopped because the store could not be written has no `run_ended` event. This
+    /// still gives its status, and in the process that ran it the cause too.
+    async fn run(&self, name: &DeploymentName, number: u32) -> Result<Run>;
+
+    /// Up to `limit` events after number `after`. If there are none yet it waits for one, for at
+    /// most `wait`, and less if a run in this process ends.
+    async fn events(
+        &self,
+        name: &DeploymentName,
+        after: u64,
+        limit: usize,
+        wait: Duration,
+    ) -> Result<Vec<Event>>;
+
+    /// Compares the record with what exists, and changes neither.
+    async fn drift(&self, caller: &Caller, name: &DeploymentName) -> Result<Drift>;
+
+    async fn targets(&self) -> Result<Vec<TargetInfo>>;
+
+    /// The latest `limit` uses of a capability by a plugin, newest first.
+    async fn plugin_calls(&self, plugin: &str, limit: usize) -> Result<Vec<PluginCall>>;
+}
+
+/// What a server needs of the engine that it hosts, besides [`Service`].
+#[async_trait]
+pub trait Host: Service {
+    /// Resumes every run whose process died or drained, and gives the deployments' names.
+    async fn recover(&self) -> Result<Vec<DeploymentName>>;
+
+    /// Refuses new runs, lets the calls under way return, and leaves each run for `recover`.
+    async fn drain(&self);
+
+    /// How many runs this process has under way.
+    fn active_runs(&self) -> usize;
+}
