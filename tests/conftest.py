@@ -1,0 +1,91 @@
+"""Fixtures for the end-to-end tests. See docs/testing.md."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from testbed.ec2.cloud import Cloud
+from testbed.isolation import require_isolation
+from testbed.machines.watcher import Machines
+from testbed.product import Mortise
+
+REPOSITORY = Path(__file__).parent.parent
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mortise"
+BINARY = Path(os.environ.get("MORTISE_BIN") or REPOSITORY / "target/debug/mortise")
+COMPILED = Path(os.environ.get("MORTISE_CACHE") or REPOSITORY / "target/e2e-cache")
+
+
+def pytest_sessionstart(session: pytest.Session) -> None:
+    if session.config.option.collectonly:
+        return
+    try:
+        require_isolation()
+    except RuntimeError as error:
+        raise pytest.UsageError(str(error)) from None
+
+
+@pytest.fixture(autouse=True)
+def clean_environment(monkeypatch: pytest.MonkeyPatch, tmp_path: Path) -> None:
+    """Keeps the developer's own clouds, keys and proxies out of every test."""
+    for name in list(os.environ):
+        if name.startswith(("AWS_", "OS_", "SSH_")) or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "aws-config"))
+    monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(tmp_path / "aws-credentials"))
+
+
+@pytest.fixture
+def mortise_home(tmp_path: Path) -> Path:
+    home = tmp_path / "home"
+    home.mkdir()
+    return home
+
+
+@pytest.fixture
+def mortise(mortise_home: Path, tmp_path: Path) -> Iterator[Mortise]:
+    if not os.access(BINARY, os.X_OK):
+        pytest.fail(f"{BINARY} is missing: build it, or set MORTISE_BIN", pytrace=False)
+    folder = tmp_path / "work"
+    folder.mkdir()
+    with closing(Mortise(BINARY, mortise_home, COMPILED, folder)) as product:
+        yield product
+
+
+@pytest.fixture
+def cloud(monkeypatch: pytest.MonkeyPatch) -> Iterator[Cloud]:
+    """An empty EC2 account, with the `AWS_*` variables pointing at it."""
+    with closing(Cloud()) as account:
+        for name, value in account.env.items():
+            monkeypatch.setenv(name, value)
+        yield account
+
+
+@pytest.fixture
+def plain_machines(tmp_path: Path) -> Iterator[Machines]:
+    """Machines with no cloud: only those that the test starts with `start_plain`."""
+    guest = CACHE / "guest"
+    if not guest.is_dir():
+        pytest.fail(f"{guest} is missing: run scripts/setup-tests.sh", pytrace=False)
+    folder = tmp_path / "machines"
+    folder.mkdir()
+    with closing(Machines(guest.resolve(), folder)) as watcher:
+        yield watcher
+
+
+@pytest.fixture
+def machines(cloud: Cloud, plain_machines: Machines, mortise_home: Path) -> Machines:
+    """A machine for each running instance, and target `aws` set up to log in to them."""
+    cloud.ec2.import_key_pair(
+        KeyName=plain_machines.key_name, PublicKeyMaterial=plain_machines.public_key
+    )
+    cloud.watch(plain_machines.follow)
+    (mortise_home / "config.toml").write_text(
+        '[targets.aws]\nprovider = "aws"\n'
+        f'[targets.aws.settings]\nkey_name = "{plain_machines.key_name}"\n'
+        f'[targets.aws.ssh]\nkey_file = "{plain_machines.key_file}"\n'
+    )
+    return plain_machines

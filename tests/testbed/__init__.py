@@ -1,0 +1,1 @@
+"""A cloud and machines to test Mortise against. See docs/testing.md."""

@@ -1,0 +1,1 @@
+"""The EC2 API: moto, behind a proxy that is as strict as the real service."""

@@ -1,0 +1,28 @@
+"""The switches for what real EC2 does and moto does not."""
+
+from dataclasses import dataclass
+
+
+@dataclass(slots=True)
+class Behaviour:
+    """A test may change these at any moment. Times are in seconds, and 0 turns one off."""
+
+    verify_signatures: bool = True
+    honour_client_tokens: bool = True
+    # A group that an instance or another group's rule holds, and an address in use.
+    refuse_in_use: bool = True
+    # Resizing a running instance, starting a stopping one, giving a pending one an address.
+    refuse_wrong_state: bool = True
+    # An unknown image or key pair, and too much user data.
+    refuse_bad_launch: bool = True
+
+    pending: float = 0.1
+    stopping: float = 0.1
+    shutting_down: float = 0.1
+    # How long a new resource is "not found" by ID and missing from lists.
+    lag: float = 0
+
+    # The most items in one page of a list.
+    page_size: int = 1000
+    # EC2 may return no items and a token, which a client must not take for the end.
+    empty_first_page: bool = False

@@ -1,0 +1,80 @@
+"""What happens to a call between the client and moto."""
+
+import threading
+from collections.abc import Callable
+
+from testbed.ec2 import paging, refusals
+from testbed.ec2.behaviour import Behaviour
+from testbed.ec2.faults import Hold, Schedule
+from testbed.ec2.lag import Lag
+from testbed.ec2.query import Call, Ec2Error, Reply
+from testbed.ec2.simulator import Simulator
+from testbed.ec2.tokens import ClientTokens
+from testbed.ec2.transitions import Transitions
+
+# Calls under this key are the test's own. They are not logged, and meet no fault, lag or paging.
+INSPECTOR_KEY = "AKIATESTBEDINSPECTOR"
+
+
+class Proxy:
+    def __init__(self, behaviour: Behaviour) -> None:
+        self.behaviour = behaviour
+        self.simulator = Simulator()
+        self.transitions = Transitions(self.simulator, behaviour)
+        self.log: list[Call] = []
+        self.errors: Schedule[Ec2Error] = Schedule()
+        self.holds: Schedule[Hold] = Schedule()
+        # Called under the lock after each change, and before the reply to it is sent.
+        self.listeners: list[Callable[[], None]] = []
+        # moto is not safe to share between threads.
+        self.lock = threading.RLock()
+        self._tokens = ClientTokens()
+        self._lag = Lag()
+
+    def answer(self, call: Call) -> Reply | None:
+        """The reply, or None to hang up without one."""
+        with self.lock:
+            self.tick()
+            try:
+                if call.access_key == INSPECTOR_KEY:
+                    return self._act(call)
+                reply = self._answer_client(call)
+            except Ec2Error as error:
+                return error.reply
+            hold = self.holds.take(call) if reply.ok else None
+        return reply if hold is None or hold.keep(call) else None
+
+    def tick(self) -> None:
+        with self.lock:
+            if self.transitions.settle():
+                self._announce()
+
+    def _answer_client(self, call: Call) -> Reply:
+        self.log.append(call)
+        if error := self.errors.take(call):
+            return error.reply
+        if call.service != "ec2":
+            return self.simulator.send(call)
+        self._lag.check(call)
+        reply = paging.page(
+            call, self.behaviour, lambda whole: self._lag.conceal(whole, self._act(whole))
+        )
+        self._lag.note(call, reply, self.behaviour.lag)
+        return reply
+
+    def _act(self, call: Call) -> Reply:
+        has_token = call.action == "RunInstances" and "ClientToken" in call.params
+        if has_token and self.behaviour.honour_client_tokens:
+            return self._tokens.launch(call, self._send)
+        return self._send(call)
+
+    def _send(self, call: Call) -> Reply:
+        refusals.check(call, self.simulator.region(call.region), self.behaviour)
+        reply = self.transitions.send(call)
+        if call.mutates:
+            self._announce()
+        return reply
+
+    def _announce(self) -> None:
+        for listener in self.listeners:
+            listener()

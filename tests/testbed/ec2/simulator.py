@@ -1,0 +1,96 @@
+"""moto, in this process. It keeps its state in globals, so one test has it at a time."""
+
+import os
+from collections.abc import Iterator
+from functools import cache
+from ipaddress import IPv4Address
+from typing import Any
+from urllib.parse import urlencode
+
+from testbed import addresses
+from testbed.ec2 import images
+from testbed.ec2.query import Call, Reply
+
+ACCOUNT = "123456789012"
+
+
+class Simulator:
+    def __init__(self) -> None:
+        self._backends = _load_moto()
+        self._backends.reset()
+
+    def send(self, call: Call) -> Reply:
+        # moto reads only the region from this header.
+        scope = f"{call.access_key}/20250101/{call.region}/{call.service}/aws4_request"
+        response = _client(call.service).post(
+            "/",
+            data=urlencode(call.params),
+            content_type="application/x-www-form-urlencoded",
+            headers={"Authorization": f"AWS4-HMAC-SHA256 Credential={scope}, Signature=0"},
+        )
+        if call.mutates and call.service == "ec2":
+            _mend_groups(self.region(call.region))
+            _mend_addresses(self.region(call.region))
+        return Reply(response.status_code, response.get_data())
+
+    def region(self, name: str) -> Any:
+        return self._backends[ACCOUNT][name]
+
+    def instances(self) -> Iterator[Any]:
+        """Every instance, in the regions that have been used."""
+        for backend in list(dict.values(self._backends[ACCOUNT])):
+            yield from backend.all_instances()
+
+
+@cache
+def _load_moto() -> Any:
+    # moto reads these as it is imported.
+    os.environ["MOTO_AMIS_PATH"] = str(images.CATALOGUE)
+    os.environ["MOTO_ACCOUNT_ID"] = ACCOUNT
+    os.environ["MOTO_EC2_ENABLE_INSTANCE_TYPE_VALIDATION"] = "true"
+    from moto.ec2 import models
+
+    # moto draws addresses at random, so they can collide. Its elastic ones are in 127.0.0.0/8,
+    # where they would reach the tests and not a machine.
+    models.elastic_ip_addresses.random_ip = addresses.pool(addresses.ELASTIC).__next__
+    automatic = addresses.pool(addresses.AUTOMATIC)
+    models.elastic_network_interfaces.random_public_ip = automatic.__next__
+    models.instances.random_private_ip = addresses.pool(addresses.PRIVATE).__next__
+    # Telling EventBridge would import it, which takes seconds.
+    models.instances.events_send_notification = lambda **_: None
+    return models.ec2_backends
+
+
+@cache
+def _client(service: str) -> Any:
+    from moto.moto_server.werkzeug_app import create_backend_app
+    from werkzeug.test import Client
+
+    return Client(create_backend_app(service), use_cookies=False)
+
+
+def _mend_groups(backend: Any) -> None:
+    """moto keeps one list of groups on an instance and another on its interface. EC2 has one."""
+    for instance in backend.all_instances():
+        interface = instance.nics[0]
+        groups = instance.security_groups or interface._group_set
+        instance.security_groups = list(groups)
+        interface._group_set = list(groups)
+
+
+def _mend_addresses(backend: Any) -> None:
+    """An elastic IP outlasts a stop, and leaves an instance when it moves or the instance ends."""
+    held = {}
+    for address in backend.addresses:
+        if address.instance and address.instance.state in ("shutting-down", "terminated"):
+            backend.disassociate_address(address=address.public_ip)
+        elif address.eni:
+            held[address.eni.id] = address.public_ip
+    for instance in backend.all_instances():
+        interface = instance.nics[0]
+        if interface.id in held:
+            interface.public_ip = held[interface.id]
+        elif interface.public_ip and IPv4Address(interface.public_ip) in addresses.ELASTIC:
+            interface.public_ip = None
+            if instance.state in ("pending", "running"):
+                interface.check_auto_public_ip()

@@ -1,0 +1,1 @@
+"""Real machines, each with its own root, processes, network and sshd."""
