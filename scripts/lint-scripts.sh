@@ -17,5 +17,5 @@ status=0
 "$bin/ruff" check --quiet "${python_files[@]}" || status=1
 "$bin/ruff" format --quiet --diff "${python_files[@]}" || status=1
 "$bin/mypy" --no-error-summary || status=1
-shellcheck --external-sources --source-path=SCRIPTDIR "${shell_files[@]}" || status=1
+shellcheck --external-sources --source-path=SCRIPTDIR:SCRIPTDIR/.. "${shell_files[@]}" || status=1
 exit "$status"

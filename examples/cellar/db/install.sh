@@ -1,0 +1,5 @@
+#!/bin/sh
+set -eu
+. ./lib/packages.sh
+
+need postgres postgresql

@@ -1,0 +1,5 @@
+#!/bin/sh
+set -eu
+. ./lib/daemon.sh
+
+stop_daemon TERM
