@@ -26,6 +26,7 @@ cd "$repo"
 
 # The PID namespace takes every machine and daemon with it, however the run ends. Its first
 # process must reap orphans, which bash does and pytest does not, so bash must not exec.
+# unshare ignores TERM, so it stays a child of this script and dies with it.
 # shellcheck disable=SC2016 # the inner shell expands these
-exec unshare --net --pid --fork --kill-child --mount-proc \
+setpriv --pdeathsig KILL unshare --net --pid --fork --kill-child --mount-proc \
     bash -c 'ip link set lo up && "$@"; exit $?' e2e "$python" -m pytest "$@"
