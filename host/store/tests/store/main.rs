@@ -1,0 +1,7 @@
+//! `contract` is what every store must do. A backend's own module runs it, and adds what is
+//! particular to that backend.
+
+#[macro_use]
+mod contract;
+mod backup;
+mod sqlite;
