@@ -1,0 +1,17 @@
+//! The provider that needs no cloud and no root. It isolates nothing.
+//!
+//! An object's ID holds all that there is to know of it, so no type here has a state. The host
+//! makes and removes each instance's work folder.
+
+mod address;
+mod firewall;
+mod instance;
+mod loopback;
+#[cfg(test)]
+mod tests;
+
+mortise_sdk::export! {
+    name: "local",
+    types: [instance::INSTANCE, firewall::FIREWALL, address::ADDRESS],
+    capabilities: { local_machines: true },
+}

@@ -1,0 +1,101 @@
+//! What a blueprint says of a script resource.
+
+use std::collections::BTreeMap;
+
+use mortise_sdk::{Failure, Result, Step, pointer};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// Scripts that install, run and remove something on a machine.
+#[derive(Deserialize, JsonSchema)]
+pub struct Config {
+    /// Runs once, to install.
+    #[schemars(extend("x-effect" = "replace", "x-path" = true))]
+    create: Option<Script>,
+    /// Runs after `create`, and at each restart.
+    #[schemars(extend("x-effect" = "restart", "x-path" = true))]
+    configure: Option<Script>,
+    /// Runs after `configure`. A daemon that it leaves behind lives on.
+    #[schemars(extend("x-effect" = "restart", "x-path" = true))]
+    start: Option<Script>,
+    /// Runs before a restart, and before `delete`.
+    #[schemars(extend("x-effect" = "update", "x-alters" = [], "x-path" = true))]
+    stop: Option<Script>,
+    /// Runs last, to undo `create`.
+    #[schemars(extend("x-effect" = "update", "x-alters" = [], "x-path" = true))]
+    delete: Option<Script>,
+    /// Environment variables for every script.
+    #[serde(default)]
+    #[schemars(extend("x-effect" = "restart", "default" = {}))]
+    env: BTreeMap<String, Scalar>,
+    /// Whether the scripts run as root.
+    #[serde(default)]
+    #[schemars(extend("x-effect" = "restart"))]
+    pub sudo: bool,
+    /// Files and folders that the scripts find under the same relative paths.
+    #[serde(default)]
+    #[schemars(extend("x-effect" = "restart", "x-path" = true))]
+    pub files: Vec<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Script {
+    /// A path, relative to the blueprint.
+    File(String),
+    Inline {
+        /// The script itself.
+        inline: String,
+    },
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+enum Scalar {
+    Text(String),
+    Number(serde_json::Number),
+    Flag(bool),
+}
+
+impl Config {
+    pub fn script(&self, step: Step) -> Option<&Script> {
+        match step {
+            Step::Create => self.create.as_ref(),
+            Step::Configure => self.configure.as_ref(),
+            Step::Start => self.start.as_ref(),
+            Step::Stop => self.stop.as_ref(),
+            Step::Delete => self.delete.as_ref(),
+            Step::Update => None,
+        }
+    }
+
+    pub fn environment(&self) -> impl Iterator<Item = Result<(String, String)>> {
+        self.env.iter().map(|(name, value)| {
+            variable(name, value).map_err(|failure| failure.at(pointer("/env", name)))
+        })
+    }
+}
+
+fn variable(name: &str, value: &Scalar) -> Result<(String, String)> {
+    let is_name = name.starts_with(|first: char| !first.is_ascii_digit())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if !is_name {
+        return Err(Failure::invalid(format!("{name:?} cannot name an environment variable"))
+            .hint("use letters, digits and `_`, and do not start with a digit"));
+    }
+    if matches!(name, "MORTISE_ADDRESS" | "MORTISE_OUTPUTS") {
+        return Err(
+            Failure::invalid(format!("Mortise sets `{name}` itself")).hint("choose another name")
+        );
+    }
+    let value = match value {
+        Scalar::Text(text) => text.clone(),
+        Scalar::Number(number) => number.to_string(),
+        Scalar::Flag(flag) => flag.to_string(),
+    };
+    if value.contains('\0') {
+        return Err(Failure::invalid(format!("`{name}` holds a NUL, which no environment can"))
+            .hint("encode the value, or pass it in a file"));
+    }
+    Ok((name.to_owned(), value))
+}

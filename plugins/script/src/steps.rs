@@ -1,0 +1,164 @@
+//! Runs each step's script as a detached job.
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use mortise_sdk::exec::{Command, Exit, Job, Upload};
+use mortise_sdk::{
+    Failure, Json, Outcome, Request, ResourceType, Result, Step, Wake, done, json, log, pending,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::config::{Config, Script};
+use crate::source::Source;
+use crate::text;
+use crate::validate::validate;
+
+/// How many of its last lines a failed script's error shows.
+const LAST_LINES: usize = 20;
+
+#[derive(Serialize, JsonSchema)]
+pub struct Outputs {
+    /// The `key=value` lines that the scripts wrote to the file that `MORTISE_OUTPUTS` names.
+    outputs: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct State {
+    outputs: BTreeMap<String, String>,
+    /// A hash of the `files` that are on the machine. They are sent again only when it changes,
+    /// so that one script's edits to them are there for the next.
+    placed: Option<String>,
+    /// It came all the way up. Until then a `stop` or `delete` script may find nothing to work
+    /// on, and its failure must not keep the resource from being removed.
+    complete: bool,
+}
+
+pub const SCRIPT: ResourceType<Config, Outputs, State> =
+    ResourceType::new("script", |request| run(Step::Create, request))
+        .configure(|request| run(Step::Configure, request))
+        .start(|request| run(Step::Start, request))
+        .stop(|request| run(Step::Stop, request))
+        .update(|request| run(Step::Update, request))
+        .delete(|request| run(Step::Delete, request))
+        .validate(validate)
+        .examples(examples)
+        .needs_machine()
+        .delete_first();
+
+fn run(step: Step, request: &Request<Config, State>) -> Outcome<Outputs, State> {
+    let config = &request.config;
+    let mut state = request.state.clone().unwrap_or_default();
+    let going_down = matches!(step, Step::Stop | Step::Delete);
+
+    if let Some(script) = config.script(step) {
+        state.complete &= going_down;
+        let ended = match command(step, script, config, &mut state)?.spawn(&request.key)? {
+            Job::Running => {
+                let why = format!("the {} script", step.as_str());
+                return pending(state, why, Wake::Job(request.key.clone()));
+            }
+            Job::Exited(exit) if exit.status == 0 => Ok(exit.outputs),
+            Job::Exited(exit) => Err(failed(&title(step, script), &exit)),
+            Job::Lost => Err(lost(&title(step, script))),
+        };
+        match ended {
+            Ok(written) => merge_outputs(&written, &mut state.outputs),
+            Err(failure) if going_down && !state.complete => {
+                log(format!("{failure}; going on, since the resource never came up"));
+            }
+            Err(failure) => return Err(failure.at(format!("/{}", step.as_str())).keeping(&state)),
+        }
+    } else if matches!(step, Step::Create | Step::Update)
+        && [Step::Configure, Step::Start].iter().all(|later| config.script(*later).is_none())
+    {
+        place_files(config, &mut state)?;
+    }
+
+    state.complete |= step == Step::Start;
+    let outputs = Outputs { outputs: state.outputs.clone() };
+    done(state, outputs)
+}
+
+fn command(step: Step, script: &Script, config: &Config, state: &mut State) -> Result<Command> {
+    let script = Source::of_script(step, script)?.into_upload();
+    // Naming the interpreter works where the folder is mounted `noexec`.
+    let mut arguments = text::interpreter(&script.content);
+    arguments.push(format!("./{}", script.path));
+    let mut uploads = files_to_send(config, state)?;
+    uploads.retain(|file| file.path != script.path);
+    uploads.push(script);
+    let environment = config.environment().collect::<Result<_>>()?;
+    Ok(Command { arguments, environment, uploads, sudo: config.sudo })
+}
+
+/// For when no script will take the files along.
+fn place_files(config: &Config, state: &mut State) -> Result<()> {
+    let uploads = files_to_send(config, state)?;
+    if uploads.is_empty() {
+        return Ok(());
+    }
+    let exit = Command { uploads, sudo: config.sudo, ..Command::new(["true"]) }.run()?;
+    if exit.status == 0 { Ok(()) } else { Err(failed("the upload", &exit).at("/files")) }
+}
+
+/// Those of `files`, unless the machine has them already. The state then counts them as placed.
+fn files_to_send(config: &Config, state: &mut State) -> Result<Vec<Upload>> {
+    let mut files = BTreeMap::new();
+    for (index, path) in config.files.iter().enumerate() {
+        files.extend(Source::of_entry(index, path)?.into_iter().map(|it| (it.path.clone(), it)));
+    }
+    let mut hasher = DefaultHasher::new();
+    files.iter().for_each(|(path, file)| (path, &file.content).hash(&mut hasher));
+    let hash = format!("{:016x}", hasher.finish());
+    if state.placed.as_ref() == Some(&hash) {
+        return Ok(Vec::new());
+    }
+    state.placed = Some(hash);
+    Ok(files.into_values().map(Source::into_upload).collect())
+}
+
+fn merge_outputs(written: &[u8], outputs: &mut BTreeMap<String, String>) {
+    for (line, number) in String::from_utf8_lossy(written).lines().zip(1..) {
+        match line.split_once('=') {
+            Some((key, value)) if !key.trim().is_empty() => {
+                outputs.insert(key.trim().to_owned(), value.to_owned());
+            }
+            _ if line.trim().is_empty() => {}
+            _ => log(format!("line {number} of $MORTISE_OUTPUTS is not `key=value`: skipped")),
+        }
+    }
+}
+
+fn title(step: Step, script: &Script) -> String {
+    match script {
+        Script::File(path) => format!("the {} script `{path}`", step.as_str()),
+        Script::Inline { .. } => format!("the {} script", step.as_str()),
+    }
+}
+
+fn failed(title: &str, exit: &Exit) -> Failure {
+    let mut failure = Failure::fatal(format!("{title} exited with status {}", exit.status));
+    let streams = [&exit.stdout, &exit.stderr].map(|stream| String::from_utf8_lossy(stream));
+    let lines: Vec<_> = streams.iter().flat_map(|stream| stream.lines()).collect();
+    if !lines.is_empty() {
+        failure = failure.detail(lines[lines.len().saturating_sub(LAST_LINES)..].join("\n"));
+    }
+    match exit.status {
+        126 => failure.hint("a shell gives 126 for a command that it may not execute"),
+        127 => failure.hint("a command, or the interpreter on the first line, was not found"),
+        137 => failure.hint("it was killed, perhaps because the machine ran out of memory"),
+        _ => failure,
+    }
+}
+
+fn lost(title: &str) -> Failure {
+    Failure::fatal(format!("{title} was lost: it started and left no exit status"))
+        .hint("the machine restarted or the script was killed; `resume` runs it again")
+}
+
+fn examples() -> Vec<Json> {
+    let start = json!({ "inline": r#"echo "greeting=$GREETING" >> "$MORTISE_OUTPUTS""# });
+    ["hello", "goodbye"].map(|word| json!({ "start": start, "env": { "GREETING": word } })).into()
+}

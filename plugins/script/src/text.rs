@@ -1,0 +1,102 @@
+//! A script's text: what editors on Windows do to it, and which interpreter it asks for.
+
+const BOM: &[u8] = b"\xef\xbb\xbf";
+
+pub fn has_bom(script: &[u8]) -> bool {
+    script.starts_with(BOM)
+}
+
+pub fn is_utf16(script: &[u8]) -> bool {
+    script.starts_with(b"\xff\xfe") || script.starts_with(b"\xfe\xff")
+}
+
+pub fn has_shebang(content: &[u8]) -> bool {
+    without_bom(content).starts_with(b"#!")
+}
+
+/// The number of the first line of text that ends in CRLF.
+pub fn first_crlf(script: &[u8]) -> Option<u32> {
+    let (text, _) = split_tail(script);
+    lines(text).zip(1..).find(|(line, _)| line.ends_with(b"\r\n")).map(|(_, number)| number)
+}
+
+/// Drops a byte order mark and turns CRLF into LF, leaving a binary tail as it is.
+pub fn mend(script: &[u8]) -> Vec<u8> {
+    let (text, tail) = split_tail(without_bom(script));
+    let mut mended = Vec::with_capacity(script.len());
+    for line in lines(text) {
+        match line.strip_suffix(b"\r\n") {
+            Some(content) => mended.extend(content.iter().chain(b"\n")),
+            None => mended.extend(line),
+        }
+    }
+    mended.extend(tail);
+    mended
+}
+
+/// The program that the first line names and its one argument, as Linux reads them.
+pub fn interpreter(mended: &[u8]) -> Vec<String> {
+    let line = lines(mended).next().and_then(|line| line.strip_prefix(b"#!")).unwrap_or_default();
+    let line = String::from_utf8_lossy(line);
+    match line.trim() {
+        "" => vec!["/bin/sh".into()],
+        line => line.splitn(2, [' ', '\t']).map(|part| part.trim().into()).collect(),
+    }
+}
+
+fn without_bom(script: &[u8]) -> &[u8] {
+    script.strip_prefix(BOM).unwrap_or(script)
+}
+
+fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split_inclusive(|byte| *byte == b'\n')
+}
+
+/// A self-extracting script ends in an archive. That starts at the first line with a control
+/// character that text never has, or at the lines just before it that are not UTF-8. Such lines
+/// anywhere else are taken for text in an older encoding.
+fn split_tail(script: &[u8]) -> (&[u8], &[u8]) {
+    let (mut offset, mut end_of_text) = (0, 0);
+    for line in lines(script) {
+        if line.iter().any(|byte| matches!(byte, 0..=6 | 0x0e..=0x1a | 0x1c..=0x1f)) {
+            return script.split_at(end_of_text);
+        }
+        offset += line.len();
+        if str::from_utf8(line).is_ok() {
+            end_of_text = offset;
+        }
+    }
+    (script, &[])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn mending_drops_the_bom_and_only_those_returns_that_end_a_line() {
+        assert_eq!(
+            mend(b"\xef\xbb\xbf#!/bin/sh\r\necho '\r'\nid\r\n"),
+            b"#!/bin/sh\necho '\r'\nid\n"
+        );
+    }
+
+    #[test]
+    fn mending_leaves_a_binary_tail_untouched() {
+        for tail in [&b"\x1f\x8b\x08\0\r\nplain\r\n"[..], b"\x89PNG\r\n\x1a\n\0\r\n"] {
+            assert_eq!(mend(&[b"exit\r\n", tail].concat()), [b"exit\n", tail].concat());
+            assert_eq!(first_crlf(&[b"exit\n", tail].concat()), None);
+        }
+    }
+
+    #[test]
+    fn a_latin_1_comment_is_not_a_binary_tail() {
+        assert_eq!(mend(b"# caf\xe9\r\nexit\r\n\0\r\n"), b"# caf\xe9\nexit\n\0\r\n");
+    }
+
+    #[test]
+    fn the_rest_of_a_shebang_line_is_one_argument() {
+        assert_eq!(interpreter(b"#! /usr/bin/env  -S bash -e \n"), ["/usr/bin/env", "-S bash -e"]);
+        assert_eq!(interpreter(b"echo hello\n"), ["/bin/sh"]);
+    }
+}

@@ -1,0 +1,95 @@
+//! The portable type `instance`.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Tags;
+use crate::{Json, json};
+
+/// A machine, which other resources can be `on`.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+pub struct Config {
+    /// `debian-12`, `ubuntu-24.04`, a name that the target defines, or the provider's own ID.
+    #[schemars(length(min = 1), extend("x-effect" = "replace"))]
+    pub image: String,
+    /// `small`, `medium`, `large`, a name that the target defines, or the provider's own type.
+    #[serde(default = "small")]
+    #[schemars(length(min = 1))]
+    #[schemars(extend("x-effect" = "restart", "x-alters" = ["public_ip", "login"]))]
+    pub size: String,
+    /// The name of the key pair that may log in. By default, the target's `key_name`.
+    #[schemars(extend("x-effect" = "replace"))]
+    pub key: Option<String>,
+    /// What the machine is given at its first boot, such as a cloud-config, as plain text.
+    #[schemars(extend("x-effect" = "replace"))]
+    pub user_data: Option<String>,
+    /// The `id` of each firewall that guards it.
+    #[serde(default)]
+    #[schemars(extend("x-effect" = "update", "x-alters" = []))]
+    pub firewalls: Vec<String>,
+    /// Labels, by name.
+    #[serde(default)]
+    #[schemars(extend("x-effect" = "update", "x-alters" = []))]
+    pub tags: Tags,
+    /// Whether it is switched on.
+    #[serde(default = "yes")]
+    #[schemars(extend("x-effect" = "restart", "x-alters" = ["public_ip", "login"]))]
+    pub running: bool,
+}
+
+fn small() -> String {
+    "small".into()
+}
+
+fn yes() -> bool {
+    true
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Outputs {
+    /// The provider's name for it.
+    pub id: String,
+    /// What its neighbours call it.
+    pub private_ip: String,
+    /// Null if it has none. It can change at a restart, and when an `address` leads to it.
+    pub public_ip: Option<String>,
+    pub login: Login,
+}
+
+/// How the host reaches a machine.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Login {
+    pub transport: Transport,
+    pub private_address: String,
+    pub public_address: Option<String>,
+    pub user: Option<String>,
+    pub port: Option<u16>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Transport {
+    Ssh,
+    Local,
+}
+
+impl Outputs {
+    pub fn new(
+        id: String,
+        private_ip: String,
+        public_ip: Option<String>,
+        transport: Transport,
+        user: Option<String>,
+    ) -> Self {
+        let (private_address, public_address) = (private_ip.clone(), public_ip.clone());
+        let login = Login { transport, private_address, public_address, user, port: None };
+        Self { id, private_ip, public_ip, login }
+    }
+}
+
+pub fn examples() -> Vec<Json> {
+    vec![
+        json!({ "image": "debian-12", "size": "small" }),
+        json!({ "image": "debian-12", "size": "medium", "tags": { "tier": "web" } }),
+    ]
+}
