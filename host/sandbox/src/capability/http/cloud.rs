@@ -1,0 +1,139 @@
+//! Requests to `https://SERVICE.CLOUD.invalid/`, which the host checks, signs and sends on.
+
+use bytes::Bytes;
+use http::{HeaderMap, Request, Response};
+use mortise_model::manifest::CloudAccess;
+use mortise_model::{Failure, FailureKind};
+use url::Url;
+use wasmtime_wasi_http::{Error, WasiBody};
+
+use super::action;
+use super::address::Reachable;
+use super::exchange::Exchange;
+use super::scrub::Secrets;
+use crate::grant::{Destination, names_action};
+use crate::scope::{Mode, Refusal, Scope, Subject};
+
+/// Real credentials are longer. Masking a simulator's `test` would garble honest replies.
+const SHORTEST_CREDENTIAL: usize = 16;
+
+/// What signing adds that is no credential.
+const PUBLIC_HEADERS: [&str; 7] = [
+    "host",
+    "accept",
+    "content-type",
+    "content-length",
+    "user-agent",
+    "x-amz-date",
+    "x-amz-content-sha256",
+];
+
+pub(super) struct Service {
+    cloud: String,
+    name: String,
+}
+
+impl Service {
+    /// Every name under `.invalid` is taken for one, so none is ever looked up.
+    pub fn of(url: &Url) -> Option<Self> {
+        let rest = url.domain()?.strip_suffix(".invalid")?;
+        let (name, cloud) = rest.rsplit_once('.').unwrap_or(("", rest));
+        Some(Self { cloud: cloud.into(), name: name.into() })
+    }
+
+    fn check(&self, subject: &Subject, action: &str) -> Result<(), Refusal> {
+        let same =
+            |access: &&CloudAccess| access.cloud == self.cloud && access.service == self.name;
+        let granted = || subject.grant.capabilities.clouds.iter().filter(same);
+        if granted().any(|access| names_action(&access.read, action)) {
+            Ok(())
+        } else if !granted().any(|access| names_action(&access.write, action)) {
+            Err(Refusal::Ungranted { options: String::new() })
+        } else if subject.mode < Mode::Change {
+            Err(Refusal::Mode)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+pub(super) async fn send(
+    scope: &Scope,
+    mut exchange: Exchange,
+    service: &Service,
+    url: &Url,
+    request: Request<WasiBody>,
+) -> Result<Response<Bytes>, Error> {
+    let Service { cloud, name } = service;
+    let attempt = format!("have a request to {name} signed with {cloud} credentials");
+    let subject = match scope.needs(Mode::Look) {
+        Ok(subject) => subject,
+        Err(refusal) => return Err(exchange.refuse(&attempt, refusal)),
+    };
+    let target = &subject.reach.target;
+    if target.cloud() != cloud {
+        let why = format!("target `{}` is not on {cloud}", target.name);
+        return Err(exchange.refuse(&attempt, Refusal::Never(why)));
+    }
+
+    let (head, body) = request.into_parts();
+    let mut request = Request::new(exchange.collect(body).await?);
+    *request.method_mut() = head.method;
+    *request.headers_mut() = head.headers;
+    // The parsed URL has no `..` left in it that could lead out of the service's endpoint.
+    *request.uri_mut() = url.as_str().parse().map_err(|_| Error::HttpRequestUriInvalid)?;
+    let action = match action::identify(cloud, url, &mut request) {
+        Ok(action) => action,
+        Err(why) => return Err(exchange.refuse(&attempt, Refusal::Never(why.into()))),
+    };
+    exchange.used.record.action = format!("{name}:{action}");
+    if let Err(refusal) = service.check(subject, &action) {
+        return Err(exchange.refuse(&format!("call {name}:{action} on {cloud}"), refusal));
+    }
+
+    let unsigned = request.headers().clone();
+    let signing = scope.host.signer.sign(target, name, request);
+    let signed = exchange.used.during(signing).await.and_then(|signed| {
+        reqwest::Request::try_from(signed).map_err(|_| {
+            let message = format!("the endpoint of target `{}` is not a URL", target.name);
+            Failure::new(FailureKind::Invalid, message)
+        })
+    });
+    let signed = match signed {
+        Ok(signed) => signed,
+        Err(failure) => return Err(exchange.abandon(failure)),
+    };
+    if let Some(endpoint) = Destination::of(signed.url()) {
+        exchange.used.record.place = endpoint.to_string();
+    }
+    let secrets = credentials(&unsigned, signed.headers());
+    // The operator chose the endpoint, so it may be anywhere.
+    exchange.finish(signed, Reachable::Anywhere, secrets).await
+}
+
+/// What signing added, whole and in the parts that a server might quote.
+fn credentials(unsigned: &HeaderMap, signed: &HeaderMap) -> Secrets {
+    let mut secrets = Secrets::default();
+    for (name, value) in signed {
+        if PUBLIC_HEADERS.contains(&name.as_str()) || unsigned.get(name) == Some(value) {
+            continue;
+        }
+        let value = String::from_utf8_lossy(value.as_bytes());
+        let mut parts = vec![&*value];
+        if name == http::header::AUTHORIZATION {
+            parts.extend(value.split([' ', ',']).skip(1).filter_map(|field| {
+                match field.split_once('=') {
+                    Some(("SignedHeaders", _)) => None,
+                    Some(("Credential", scope)) => scope.split('/').next(),
+                    Some(("Signature", signature)) => Some(signature),
+                    _ => Some(field),
+                }
+            }));
+        }
+        parts
+            .into_iter()
+            .filter(|part| part.len() >= SHORTEST_CREDENTIAL)
+            .for_each(|part| secrets.add(part));
+    }
+    secrets
+}
