@@ -1,0 +1,143 @@
+//! Finds the keys and the password that a target logs in with.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use mortise_model::target::Target;
+use mortise_model::{Digest, Failure, FailureKind};
+use russh::keys::agent::AgentIdentity;
+use russh::keys::agent::client::AgentClient;
+use russh::keys::{self, PrivateKey};
+use tokio::net::UnixStream;
+use tokio::sync::Mutex;
+
+use crate::{describe, variable};
+
+const DEFAULT_KEYS: [&str; 3] = ["~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa"];
+const AGENT_LIMIT: Duration = Duration::from_secs(3);
+
+pub(super) type Agent = AgentClient<UnixStream>;
+
+/// In the order in which they are tried.
+#[derive(Default)]
+pub(super) struct Identities {
+    pub key_file: Option<KeyFile>,
+    pub agent: Option<(Agent, Vec<AgentIdentity>)>,
+    pub default_keys: Vec<KeyFile>,
+    pub password: Option<String>,
+}
+
+pub(super) struct KeyFile {
+    pub path: PathBuf,
+    pub key: Arc<PrivateKey>,
+}
+
+impl Identities {
+    /// Fails if something that the target names is unusable, or if there is nothing to try.
+    pub async fn gather(target: &Target, ring: &KeyRing) -> Result<Self, Failure> {
+        let settings = &target.ssh;
+        let secret = |setting: &str, name: &Option<String>| match name {
+            None => Ok(None),
+            Some(name) => variable(name).map(Some).ok_or_else(|| {
+                let target = &target.name;
+                denied(format!("`{name}`, the `ssh.{setting}` of target `{target}`, is not set"))
+                    .hint(format!("export {name} before Mortise starts"))
+            }),
+        };
+        let passphrase = secret("passphrase_env", &settings.passphrase_env)?;
+        let password = secret("password_env", &settings.password_env)?;
+        let by_default = settings.key_file.is_none() && password.is_none();
+
+        let mut found = Self { password, ..Self::default() };
+        let mut looked = Vec::new();
+        if let Some(path) = &settings.key_file {
+            found.key_file = Some(ring.load(path, passphrase.clone()).await?);
+        }
+        if settings.agent.unwrap_or(by_default) {
+            match ask_agent().await {
+                Ok(agent) => found.agent = Some(agent),
+                Err(why) => looked.push(format!("the SSH agent: {why}")),
+            }
+        }
+        if by_default && settings.agent != Some(true) {
+            for path in DEFAULT_KEYS {
+                match ring.load(Path::new(path), passphrase.clone()).await {
+                    Ok(key) => found.default_keys.push(key),
+                    Err(failure) => looked.push(failure.message),
+                }
+            }
+        }
+        if by_default && found.agent.is_none() && found.default_keys.is_empty() {
+            return Err(denied(format!("target `{}` has no SSH key or password", target.name))
+                .hint("set its `ssh.key_file` in config.toml, or add a key with `ssh-add`")
+                .detail(looked.join("\n")));
+        }
+        Ok(found)
+    }
+}
+
+async fn ask_agent() -> Result<(Agent, Vec<AgentIdentity>), String> {
+    let socket = variable("SSH_AUTH_SOCK").ok_or("SSH_AUTH_SOCK is not set")?;
+    let ask = async {
+        let mut agent = Agent::connect_uds(&socket).await?;
+        let identities = agent.request_identities().await?;
+        Ok::<_, keys::Error>((agent, identities))
+    };
+    match tokio::time::timeout(AGENT_LIMIT, ask).await {
+        Ok(Ok((_, identities))) if identities.is_empty() => Err("it holds no keys".to_owned()),
+        Ok(Ok(found)) => Ok(found),
+        Ok(Err(error)) => Err(format!("{socket}: {error}")),
+        Err(_) => Err(format!("{socket} does not answer")),
+    }
+}
+
+/// Decoded keys by their files' content. Unlocking one is slow by design, so it is done once.
+#[derive(Default)]
+pub(crate) struct KeyRing(Mutex<HashMap<(Digest, Option<String>), Arc<PrivateKey>>>);
+
+impl KeyRing {
+    async fn load(&self, path: &Path, passphrase: Option<String>) -> Result<KeyFile, Failure> {
+        let path = match (path.strip_prefix("~"), std::env::home_dir()) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => path.to_owned(),
+        };
+        let content = tokio::fs::read(&path).await.map_err(|error| {
+            denied(format!("cannot read SSH key {}: {}", path.display(), describe(&error)))
+                .hint("`ssh.key_file` must name a private key that this user can read")
+        })?;
+        let mut known = self.0.lock().await;
+        let name = (Digest::of(&content), passphrase.clone());
+        if let Some(key) = known.get(&name) {
+            return Ok(KeyFile { path, key: key.clone() });
+        }
+        let shown = path.display().to_string();
+        let decode = move || decode(&shown, &String::from_utf8_lossy(&content), passphrase);
+        let key = tokio::task::spawn_blocking(decode).await;
+        let key = Arc::new(key.map_err(|error| denied(error.to_string()))??);
+        known.insert(name, key.clone());
+        Ok(KeyFile { path, key })
+    }
+}
+
+fn decode(path: &str, text: &str, passphrase: Option<String>) -> Result<PrivateKey, Failure> {
+    let locked = match keys::decode_secret_key(text, None) {
+        Ok(key) => return Ok(key),
+        Err(error) => matches!(error, keys::Error::KeyIsEncrypted) || text.contains("ENCRYPTED"),
+    };
+    match passphrase {
+        _ if !locked => Err(denied(format!("{path} is not a private SSH key"))
+            .hint("`ssh.key_file` must name the private half, which does not end in `.pub`")),
+        None => Err(denied(format!("SSH key {path} needs a passphrase"))
+            .hint("name a variable that holds it in `ssh.passphrase_env`, or use an agent")),
+        Some(passphrase) => keys::decode_secret_key(text, Some(&passphrase)).map_err(|_| {
+            denied(format!("the passphrase does not unlock SSH key {path}"))
+                .hint("check the variable that `ssh.passphrase_env` names")
+        }),
+    }
+}
+
+fn denied(message: String) -> Failure {
+    Failure::new(FailureKind::Denied, message)
+}

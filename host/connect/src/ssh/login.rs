@@ -1,0 +1,181 @@
+//! Offers a target's identities to a machine, and explains a rejection.
+
+use std::ops::ControlFlow::{self, Break, Continue};
+
+use mortise_model::target::Target;
+use mortise_model::{Failure, FailureKind};
+use russh::client::{AuthResult, KeyboardInteractiveAuthResponse as Interactive};
+use russh::keys::agent::AgentIdentity;
+use russh::keys::{HashAlg, PrivateKeyWithHashAlg, PublicKey};
+use russh::{AgentAuthError, MethodKind};
+
+use super::Endpoint;
+use super::handshake::Handle;
+use super::identities::{Agent, Identities, KeyFile};
+
+pub(super) enum Verdict {
+    Accepted,
+    Rejected(Rejection),
+    HungUp,
+}
+
+#[derive(Default)]
+pub(super) struct Rejection {
+    tried: Vec<String>,
+    /// The methods that the server last said it takes.
+    methods: Vec<MethodKind>,
+    /// The server hung up before every identity was offered.
+    cut_short: bool,
+}
+
+pub(super) async fn log_in(handle: &mut Handle, user: &str, identities: Identities) -> Verdict {
+    let mut login = Login { handle, user, rejection: Rejection::default() };
+    match login.offer_all(identities).await {
+        Break(verdict) => verdict,
+        Continue(()) => Verdict::Rejected(login.rejection),
+    }
+}
+
+struct Login<'a> {
+    handle: &'a mut Handle,
+    user: &'a str,
+    rejection: Rejection,
+}
+
+impl Login<'_> {
+    async fn offer_all(&mut self, identities: Identities) -> ControlFlow<Verdict> {
+        if let Some(file) = identities.key_file {
+            self.offer_key(file).await?;
+        }
+        if let Some((mut agent, keys)) = identities.agent {
+            for key in keys {
+                self.offer_from_agent(&mut agent, key).await?;
+            }
+        }
+        for file in identities.default_keys {
+            self.offer_key(file).await?;
+        }
+        match identities.password {
+            Some(password) => self.offer_password(password).await,
+            None => Continue(()),
+        }
+    }
+
+    async fn offer_key(&mut self, KeyFile { path, key }: KeyFile) -> ControlFlow<Verdict> {
+        let what = format!("key {} ({})", path.display(), key.fingerprint(HashAlg::Sha256));
+        let hash = self.hash_for(key.public_key()).await;
+        let key = PrivateKeyWithHashAlg::new(key, hash);
+        let answer = self.handle.authenticate_publickey(self.user, key).await;
+        self.note(what, answer.ok())
+    }
+
+    async fn offer_from_agent(
+        &mut self,
+        agent: &mut Agent,
+        identity: AgentIdentity,
+    ) -> ControlFlow<Verdict> {
+        let key = identity.public_key().into_owned();
+        let what = format!("the agent's key {}", key.fingerprint(HashAlg::Sha256));
+        let (user, hash) = (self.user, self.hash_for(&key).await);
+        let answer = match identity {
+            AgentIdentity::PublicKey { .. } => {
+                self.handle.authenticate_publickey_with(user, key, hash, agent).await
+            }
+            AgentIdentity::Certificate { certificate, .. } => {
+                self.handle.authenticate_certificate_with(user, certificate, hash, agent).await
+            }
+        };
+        if let Err(AgentAuthError::Key(error)) = &answer {
+            // The session now waits for a signature, and can offer nothing else.
+            self.rejection.tried.push(format!("{what}, with which it would not sign: {error}"));
+            return Break(Verdict::Rejected(std::mem::take(&mut self.rejection)));
+        }
+        self.note(what, answer.ok())
+    }
+
+    async fn offer_password(&mut self, password: String) -> ControlFlow<Verdict> {
+        let answer = self.handle.authenticate_password(self.user, &password).await;
+        self.note("the password".to_owned(), answer.ok())?;
+        // Some servers take a password only as the answer to PAM's prompt.
+        let takes = |method| self.rejection.methods.contains(&method);
+        if takes(MethodKind::Password) || !takes(MethodKind::KeyboardInteractive) {
+            return Continue(());
+        }
+        let mut step = self.handle.authenticate_keyboard_interactive_start(self.user, None).await;
+        let mut password = Some(password);
+        while let Ok(Interactive::InfoRequest { prompts, .. }) = &step {
+            let answers = match prompts.as_slice() {
+                [] => Vec::new(),
+                [prompt] if !prompt.echo && password.is_some() => Vec::from_iter(password.take()),
+                _ => break,
+            };
+            step = self.handle.authenticate_keyboard_interactive_respond(answers).await;
+        }
+        match step {
+            Ok(Interactive::Success) => Break(Verdict::Accepted),
+            _ => Continue(()),
+        }
+    }
+
+    async fn hash_for(&mut self, key: &PublicKey) -> Option<HashAlg> {
+        if !key.algorithm().is_rsa() {
+            return None;
+        }
+        let offered = self.handle.best_supported_rsa_hash().await.ok().flatten();
+        offered.unwrap_or(Some(HashAlg::Sha256))
+    }
+
+    fn note(&mut self, what: String, answer: Option<AuthResult>) -> ControlFlow<Verdict> {
+        match answer {
+            Some(AuthResult::Success) => Break(Verdict::Accepted),
+            // russh reports a closed connection as a failure that leaves no methods.
+            Some(AuthResult::Failure { remaining_methods, .. })
+                if !remaining_methods.is_empty() =>
+            {
+                self.rejection.tried.push(what);
+                self.rejection.methods = remaining_methods.to_vec();
+                Continue(())
+            }
+            _ if self.rejection.tried.is_empty() => Break(Verdict::HungUp),
+            _ => {
+                self.rejection.cut_short = true;
+                Break(Verdict::Rejected(std::mem::take(&mut self.rejection)))
+            }
+        }
+    }
+}
+
+impl Rejection {
+    /// SSH answers an unknown user and a wrong key alike, so both are named.
+    pub fn explain(self, at: &Endpoint, target: &Target, may_be_booting: bool) -> Failure {
+        let user = &at.user;
+        let only_password = target.ssh.password_env.is_some() && self.tried.len() == 1;
+        let credential = if only_password { "password" } else { "key" };
+        let takes_keys = self.methods.contains(&MethodKind::PublicKey);
+        let takes_only_keys = self.methods.iter().all(|method| *method == MethodKind::PublicKey);
+        let hint = if self.cut_short {
+            "it hung up after too many keys; name the right one in `ssh.key_file`".to_owned()
+        } else if only_password && takes_only_keys {
+            "it takes no passwords; set `ssh.key_file` in the target".to_owned()
+        } else if !only_password && !takes_keys && !self.methods.is_empty() {
+            "it takes no keys; set `ssh.password_env` in the target".to_owned()
+        } else if only_password {
+            format!("check `ssh.user` and `ssh.password_env` of target `{}`", target.name)
+        } else {
+            format!(
+                "either the image has no user `{user}` (set `ssh.user` of target `{}`; images use \
+                 admin, ubuntu, ec2-user and the like), or the machine was made with another key \
+                 (set `ssh.key_file`)",
+                target.name
+            )
+        };
+        let message = format!("{at} rejected user `{user}` or its {credential}");
+        let failure = if may_be_booting {
+            Failure::new(FailureKind::Transient, message + "; it may still be setting up logins")
+        } else {
+            Failure::new(FailureKind::Denied, message)
+        };
+        let tried: Vec<_> = self.tried.iter().map(|what| format!("tried {what}")).collect();
+        failure.hint(hint).detail(tried.join("\n"))
+    }
+}

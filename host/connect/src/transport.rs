@@ -1,0 +1,63 @@
+//! What the job protocol needs from a way of reaching a machine.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use async_trait::async_trait;
+use mortise_model::Failure;
+use tokio::io::{AsyncRead, AsyncWrite};
+
+#[async_trait]
+pub(crate) trait Transport: Send + Sync {
+    /// Succeeds once there is a link, and says whether a shell is known to run over it.
+    async fn connect(&self) -> Result<Proof, Failure>;
+
+    /// Starts `sh` with the protocol's bootstrap, as the leader of a new session.
+    async fn shell(&self, stay: Stay) -> Result<Shell, Failure>;
+
+    /// A shell that may stay for as long as a job runs, unless that would crowd out other calls.
+    async fn lasting_shell(&self) -> Result<Option<Shell>, Failure>;
+
+    /// Opens a TCP connection from the machine's side.
+    async fn dial(&self, host: &str, port: u16) -> Result<Dialled, Failure>;
+}
+
+/// Set once a shell has answered over a link. A new link has a new one.
+pub(crate) type Proof = Arc<AtomicBool>;
+
+/// How long a shell is needed.
+#[derive(Clone, Copy)]
+pub(crate) enum Stay {
+    /// For the protocol's own work.
+    Brief,
+    /// For as long as a user's command takes.
+    Command,
+}
+
+pub(crate) struct Shell {
+    pub stdin: Box<dyn AsyncWrite + Send + Sync + Unpin>,
+    pub stdout: Box<dyn AsyncRead + Send + Sync + Unpin>,
+    pub stderr: Box<dyn AsyncRead + Send + Sync + Unpin>,
+    /// Set before the streams close, if the shell ended by itself and not with a broken link.
+    pub exited: Arc<AtomicBool>,
+}
+
+impl Shell {
+    pub fn has_exited(&self) -> bool {
+        self.exited.load(Ordering::Acquire)
+    }
+}
+
+pub(crate) enum Dialled {
+    Open(Stream),
+    /// Says what was seen.
+    Closed(String),
+    /// The transport may not make connections, though a program on the machine may.
+    Forbidden,
+}
+
+pub(crate) type Stream = Box<dyn Duplex>;
+
+pub(crate) trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}

@@ -1,0 +1,176 @@
+//! A resource's folder on a machine, and the jobs in it.
+
+use std::collections::HashMap;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use mortise_model::machine::{Command, Exit, Job, Probe, Workplace};
+use mortise_model::{Failure, FailureKind};
+
+use crate::protocol::{Call, JobKey, Lines, Reply, Request, Standing};
+use crate::transport::{Dialled, Stay, Stream, Transport};
+use crate::{lock, probe};
+
+/// How often a job is looked at while the connection has no session to spare for it.
+const POLL: Duration = Duration::from_millis(250);
+
+/// The exits that `follow` saw on one machine, by folder, each kept until `spawn` asks for it.
+pub(crate) type Exits = Mutex<HashMap<(String, JobKey), Exit>>;
+
+#[derive(Clone)]
+pub(crate) struct Folder {
+    pub transport: Arc<dyn Transport>,
+    pub exits: Arc<Exits>,
+    /// Absolute, or relative to the login user's home.
+    pub path: String,
+    pub place: String,
+    pub private_address: String,
+}
+
+impl Folder {
+    async fn ask(&self, stay: Stay, request: Request) -> Result<Reply, Failure> {
+        let shell = self.transport.shell(stay).await?;
+        Call::new(&self.place, shell).exchange(request, &mut |_| {}).await
+    }
+
+    /// A connection from the machine's side, or what was seen instead.
+    pub async fn dial(&self, host: &str, port: u16) -> Result<Result<Stream, String>, Failure> {
+        match self.transport.dial(host, port).await? {
+            Dialled::Open(stream) => return Ok(Ok(stream)),
+            Dialled::Closed(seen) => return Ok(Err(seen)),
+            Dialled::Forbidden => {}
+        }
+        let mut call = Call::new(&self.place, self.transport.shell(Stay::Command).await?);
+        let reply = call.exchange(Request::dial(&self.path, host, port), &mut |_| {}).await?;
+        if reply.head == "ok" {
+            return Ok(Ok(call.into_stream().await));
+        }
+        let seen = reply.remarks.rsplit(": ").next().filter(|seen| !seen.is_empty());
+        Ok(Err(seen.unwrap_or("connection failed").to_lowercase()))
+    }
+}
+
+#[async_trait]
+impl Workplace for Folder {
+    fn place(&self) -> String {
+        self.place.clone()
+    }
+
+    async fn connect(&self) -> Result<(), Failure> {
+        let proof = self.transport.connect().await?;
+        if !proof.load(Ordering::Relaxed) {
+            self.ask(Stay::Brief, Request::greet(&self.path)).await?;
+            proof.store(true, Ordering::Relaxed);
+        }
+        Ok(())
+    }
+
+    async fn run(&self, command: Command) -> Result<Exit, Failure> {
+        let key = JobKey::random();
+        let request = Request::run(&self.path, &key, &self.private_address, command)?;
+        let mut call = Call::new(&self.place, self.transport.shell(Stay::Command).await?);
+        let mut abandoned = KillOnDrop(Some((self.clone(), key.clone())));
+        let reply = call.exchange(request, &mut |_| {}).await;
+        abandoned.0 = None;
+        match reply?.standing(&key)? {
+            Standing::Ended { exit: Some(exit), .. } => Ok(exit),
+            _ => {
+                let message = format!("the command on {} was killed before it ended", self.place);
+                Err(Failure::new(FailureKind::Transient, message))
+            }
+        }
+    }
+
+    async fn spawn(&self, key: &str, command: Command) -> Result<Job, Failure> {
+        let key = JobKey::of(key);
+        if let Some(exit) = lock(&self.exits).remove(&(self.path.clone(), key.clone())) {
+            return Ok(Job::Exited(exit));
+        }
+        let request = Request::spawn(&self.path, &key, &self.private_address, command)?;
+        Ok(match self.ask(Stay::Brief, request).await?.standing(&key)? {
+            Standing::Running => Job::Running,
+            Standing::Ended { exit: Some(exit), .. } => Job::Exited(exit),
+            Standing::Ended { exit: None, .. } | Standing::Absent => Job::Lost,
+        })
+    }
+
+    async fn follow(
+        &self,
+        key: &str,
+        skip: usize,
+        line: &(dyn for<'a> Fn(&'a str) + Send + Sync),
+    ) -> Result<(), Failure> {
+        let key = JobKey::of(key);
+        let mut lines = Lines::new(&key, skip, line);
+        loop {
+            let (shell, block) = match self.transport.lasting_shell().await? {
+                Some(shell) => (shell, true),
+                None => (self.transport.shell(Stay::Brief).await?, false),
+            };
+
+            let request = Request::follow(&self.path, &key, lines.offset(), block);
+            let mut call = Call::new(&self.place, shell);
+            match call.exchange(request, &mut |bytes| lines.push(bytes)).await?.standing(&key)? {
+                Standing::Absent => {
+                    let message = format!("no job was started under this key on {}", self.place);
+                    return Err(Failure::new(FailureKind::NotFound, message)
+                        .hint("a plugin must `spawn` a job before it waits for it"));
+                }
+                Standing::Running => {
+                    call.drain(&mut |bytes| lines.push(bytes)).await;
+                    drop(call);
+                    // After a blocking call, the supervisor is in the act of dying.
+                    tokio::time::sleep(if block { POLL / 50 } else { POLL }).await;
+                }
+                Standing::Ended { exit, tail, from } => {
+                    if lines.offset() < from {
+                        call.drain(&mut |bytes| lines.push(bytes)).await;
+                    }
+                    // The stream stops where the job's end found it, and the tail has the rest.
+                    // If there is a gap between the two, the next call fills it.
+                    match lines.offset().checked_sub(from) {
+                        Some(seen) => lines.push(tail.get(seen as usize..).unwrap_or_default()),
+                        None if tail.is_empty() => {}
+                        None => continue,
+                    }
+                    lines.finish();
+                    if let Some(exit) = exit {
+                        lock(&self.exits).insert((self.path.clone(), key), exit);
+                    }
+                    return Ok(());
+                }
+            }
+        }
+    }
+
+    async fn kill_jobs(&self) -> Result<(), Failure> {
+        self.ask(Stay::Brief, Request::kill(&self.path, None)).await.map(drop)
+    }
+
+    async fn probe(&self, check: &Probe) -> Result<(), Failure> {
+        probe::probe(self, check).await
+    }
+
+    async fn remove(&self) -> Result<(), Failure> {
+        lock(&self.exits).retain(|(path, _), _| *path != self.path);
+        self.ask(Stay::Brief, Request::remove(&self.path)).await.map(drop)
+    }
+}
+
+/// Ends a short command that its caller has stopped waiting for.
+struct KillOnDrop(Option<(Folder, JobKey)>);
+
+impl Drop for KillOnDrop {
+    fn drop(&mut self) {
+        let Some((folder, key)) = self.0.take() else { return };
+        let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
+        runtime.spawn(async move {
+            let request = Request::kill(&folder.path, Some(&key));
+            if let Err(failure) = folder.ask(Stay::Brief, request).await {
+                tracing::debug!(%failure, "an abandoned command was left running");
+            }
+        });
+    }
+}
