@@ -1,1 +1,29 @@
-//! Readers that turn files into blueprints.
+//! Readers that turn files into blueprints, and the folders and archives that hold those files.
+//!
+//! [`document`] reads YAML and JSON with the place of every value. Each format is a reader on top
+//! of it, which reports every mistake that it finds and still gives what it could read.
+
+mod archive;
+pub mod document;
+mod duration;
+mod entry;
+mod fields;
+mod folder;
+mod format;
+mod given;
+mod ignore;
+mod lock;
+mod native;
+mod reading;
+mod tally;
+
+pub use archive::{pack, unpack};
+pub use entry::find_entry;
+pub use folder::Folder;
+pub use given::read_inputs;
+pub use lock::{Lock, LockedPlugin};
+pub use reading::Formats;
+
+fn limit_help(fix: &str, setting: &str) -> String {
+    format!("{fix}, or raise `limits.{setting}` in config.toml")
+}
