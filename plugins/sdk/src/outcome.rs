@@ -27,11 +27,16 @@ pub enum Wake {
 }
 
 impl Wake {
+    /// Waits for [`Wake::backoff_delay`].
+    pub fn backoff(polls: u32) -> Self {
+        Self::Delay(Self::backoff_delay(polls))
+    }
+
     /// A delay for something that has been looked at `polls` times: 25 ms at first, and half as
     /// long again each time, up to 2 s.
-    pub fn backoff(polls: u32) -> Self {
+    pub fn backoff_delay(polls: u32) -> Duration {
         let milliseconds = (0..polls.min(12)).fold(25, |delay, _| delay * 3 / 2);
-        Self::Delay(Duration::from_millis(milliseconds.min(2000)))
+        Duration::from_millis(milliseconds.min(2000))
     }
 }
 

@@ -1,7 +1,7 @@
 //! What a call is about.
 
-use serde::de::DeserializeOwned;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_path_to_error::Segment;
 
 use crate::finding::is_within;

@@ -99,13 +99,8 @@ impl Config {
         permissions("ingress", &self.ingress)
             .chain(permissions("egress", egress))
             .filter_map(Result::err)
-            .filter(|failure| {
-                // Whether a rule is sound can hang on any of its parts.
-                let place = failure.property.as_deref().unwrap_or_default();
-                is_known(&place.split('/').take(3).collect::<Vec<_>>().join("/"))
-                    || place.ends_with("/cidr")
-                    || (place.ends_with("/port") && is_known(&place.replace("/port", "/protocol")))
-            })
+            // A part that a rule lacks or has too many of may yet turn out otherwise.
+            .filter(|failure| failure.property.as_deref().is_none_or(&is_known))
             .map(|failure| Finding::of("bad-rule", failure))
             .collect()
     }

@@ -37,6 +37,15 @@ pub struct Config {
     pub running: bool,
 }
 
+impl Config {
+    /// Whether the diff from the request's `previous` was a restart, which alone lets `update`
+    /// alter `public_ip` and `login`.
+    pub fn restarts_from(&self, previous: &Json) -> bool {
+        previous["size"].as_str().map_or_else(small, Into::into) != self.size
+            || previous["running"].as_bool().unwrap_or_else(yes) != self.running
+    }
+}
+
 fn small() -> String {
     "small".into()
 }

@@ -1,0 +1,152 @@
+//! An address: an elastic IP.
+
+use aws_sdk_ec2::types::{self, DomainType, Filter, ResourceType as Kind};
+use mortise_sdk::portable::address::{Outputs, examples};
+use mortise_sdk::{Failure, FailureKind, Observed, ResourceType, Result};
+
+use crate::config::{Address, validate_address};
+use crate::ec2::{self, call, call_if_found, client, required};
+use crate::state::{Attempt, State, Turn};
+use crate::{instance, tags};
+
+type Request = mortise_sdk::Request<Address, State>;
+
+pub const ADDRESS: ResourceType<Address, Outputs, State> =
+    ResourceType::new("address", |request| Attempt::run(request, |it| create(request, it)))
+        .update(|request| Attempt::run(request, |it| update(request, it)))
+        .delete(|request| Attempt::run(request, |it| delete(request, it)))
+        .validate(validate_address)
+        .read(read)
+        .examples(examples)
+        .portable();
+
+fn create(request: &Request, attempt: &mut Attempt) -> Result<Turn<Outputs>> {
+    if attempt.state.id.is_some() || attempt.state.in_doubt {
+        match find(request)? {
+            Some(address) => return converge(request, attempt, &address),
+            None if attempt.state.id.is_some() => return attempt.not_listed_yet(),
+            // AllocateAddress takes no client token, so only waiting out the lag rules out a twin.
+            None if attempt.may_be_lag() => return Ok(Turn::Missing),
+            None => {}
+        }
+    }
+    let config = &request.config.portable;
+    let allocate = client()
+        .allocate_address()
+        .domain(DomainType::Vpc)
+        .tag_specifications(ec2::tagged(Kind::ElasticIp, &tags::wanted(request, &config.tags)?));
+    let answer = call("AllocateAddress", allocate.send());
+    let public_ip = answer.as_ref().ok().and_then(|it| it.public_ip.clone());
+    let id =
+        attempt.created(answer.and_then(|it| Ok(required(it.allocation_id(), "ID")?.into())))?;
+
+    let (Some(instance), Some(address)) = (&config.instance, public_ip) else {
+        return Ok(Turn::Wait(format!("EC2 to list {id}")));
+    };
+    associate(&id, instance)?;
+    attempt.saw(&id);
+    Ok(Turn::Done(Outputs { id, address }))
+}
+
+fn update(request: &Request, attempt: &mut Attempt) -> Result<Turn<Outputs>> {
+    let address = find(request)?.ok_or_else(|| attempt.vanished())?;
+    converge(request, attempt, &address)
+}
+
+fn delete(request: &Request, attempt: &mut Attempt) -> Result<Turn<Outputs>> {
+    // Going by the tag also takes any twin that a very long lag let through.
+    let mut addresses = describe(ec2::by_tag(request))?;
+    let recorded = &attempt.state.id;
+    if recorded.is_some() && addresses.iter().all(|it| it.allocation_id != *recorded) {
+        addresses.extend(find(request)?);
+    }
+    if addresses.is_empty() {
+        return Ok(attempt.gone_unless_new());
+    }
+    for address in addresses {
+        disassociate(&address)?;
+        let release = client().release_address().set_allocation_id(address.allocation_id);
+        call_if_found("ReleaseAddress", release.send())?;
+    }
+    Ok(Turn::Gone)
+}
+
+fn read(request: &Request) -> Result<Option<Observed<Outputs, State>>> {
+    let Some(address) = find(request)? else { return Ok(None) };
+    let config = &request.config.portable;
+    let outputs = outputs(&address)?;
+    let mut observed = Observed::new(State::of(&outputs.id), outputs);
+    if holder(&address) != config.instance.as_deref() {
+        observed.differs("instance", holder(&address));
+    }
+    if let Some(tags) = tags::drift(&request.id, &config.tags, &ec2::tag_map(address.tags())) {
+        observed.differs("tags", tags);
+    }
+    Ok(Some(observed))
+}
+
+fn find(request: &Request) -> Result<Option<types::Address>> {
+    Ok(describe(ec2::selector(request, "allocation-id"))?.pop())
+}
+
+/// This list has no pages.
+fn describe(selector: Filter) -> Result<Vec<types::Address>> {
+    let answer = call("DescribeAddresses", client().describe_addresses().filters(selector).send())?;
+    Ok(answer.addresses.unwrap_or_default())
+}
+
+fn converge(
+    request: &Request,
+    attempt: &mut Attempt,
+    address: &types::Address,
+) -> Result<Turn<Outputs>> {
+    let config = &request.config.portable;
+    let outputs = outputs(address)?;
+    attempt.saw(&outputs.id);
+    ec2::retag(&outputs.id, address.tags(), &tags::wanted(request, &config.tags)?)?;
+    match config.instance.as_deref() {
+        None => disassociate(address)?,
+        // Each association may be charged for, even one that changes nothing.
+        wanted if wanted == holder(address) => {}
+        Some(instance) => associate(&outputs.id, instance)?,
+    }
+    Ok(Turn::Done(outputs))
+}
+
+/// Moves the address in one call, so that it always leads somewhere.
+fn associate(id: &str, instance_id: &str) -> Result<()> {
+    let associate = client().associate_address().allocation_id(id).instance_id(instance_id);
+    let Err(failure) = call("AssociateAddress", associate.allow_reassociation(true).send()) else {
+        return Ok(());
+    };
+    // EC2 gives the same answer for an instance that is starting and one that never will.
+    if failure.kind == FailureKind::Conflict
+        && ec2::instances(ec2::filter("instance-id", instance_id))?.iter().any(instance::has_ended)
+    {
+        return Err(Failure::fatal(format!("the instance {instance_id} has been terminated"))
+            .hint("`drift` records that, and `up` makes another")
+            .at("/instance"));
+    }
+    Err(failure)
+}
+
+fn disassociate(address: &types::Address) -> Result<()> {
+    if let Some(association) = address.association_id().filter(|id| !id.is_empty()) {
+        let disassociate = client().disassociate_address().association_id(association);
+        call_if_found("DisassociateAddress", disassociate.send())?;
+    }
+    Ok(())
+}
+
+/// The instance that the address leads to, or failing that the network interface.
+fn holder(address: &types::Address) -> Option<&str> {
+    let holders = [address.instance_id(), address.network_interface_id()];
+    holders.into_iter().flatten().find(|id| !id.is_empty())
+}
+
+fn outputs(address: &types::Address) -> Result<Outputs> {
+    Ok(Outputs {
+        id: required(address.allocation_id(), "ID")?.into(),
+        address: required(address.public_ip(), "address")?.into(),
+    })
+}
