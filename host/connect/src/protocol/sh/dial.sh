@@ -3,8 +3,9 @@ field; host=$value
 field; port=$value
 
 if command -v bash >/dev/null; then
+    # Under sshd, bash would read .bashrc again, and what that prints would join the stream.
     # shellcheck disable=SC2016 # bash expands these
-    bash -c '
+    bash --norc -c '
         exec 3<>"/dev/tcp/$1/$2" || exit 1
         printf "\n%s\nok\n%s.\n" "$3" "$3" >&2
         exec 4<&0

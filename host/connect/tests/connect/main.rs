@@ -1,0 +1,40 @@
+//! These tests need OpenSSH's server and client tools, and busybox. They use only loopback.
+
+mod aws;
+mod jobs;
+mod local;
+mod logins;
+mod probes;
+mod rig;
+mod sshd;
+
+/// Runs each test on the host itself, and over SSH to a machine with each kind of `sh`.
+macro_rules! on_every_machine {
+    ($($test:ident),+ $(,)?) => {$(
+        mod $test {
+            use crate::rig::Rig;
+            use crate::sshd::Tools;
+
+            #[tokio::test]
+            async fn local() {
+                super::$test(Rig::local()).await;
+            }
+
+            #[tokio::test]
+            async fn ssh() {
+                super::$test(Rig::ssh(Tools::System, "").await).await;
+            }
+
+            #[tokio::test]
+            async fn ssh_busybox() {
+                super::$test(Rig::ssh(Tools::Busybox, "").await).await;
+            }
+
+            #[tokio::test]
+            async fn ssh_bash_with_sudo() {
+                super::$test(Rig::ssh(Tools::BashAndSudo, "").await).await;
+            }
+        }
+    )+};
+}
+pub(crate) use on_every_machine;
