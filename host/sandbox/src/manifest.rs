@@ -56,3 +56,35 @@ pub(crate) fn is_name(text: &str, marks: &str) -> bool {
         && text.starts_with(|c: char| c.is_ascii_alphabetic())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn each_fault_in_a_manifest_is_named() {
+        let good = json!({
+            "name": "my-dns", "version": "1.0.0", "description": "", "capabilities": {},
+            "types": { "record": { "config": {}, "outputs": {}, "steps": ["create"] } },
+        });
+        parse(&good.to_string()).unwrap();
+        let faults = [
+            ("/name", json!("MyDns"), "the name `MyDns`"),
+            ("/version", json!("1.0"), "not a semantic version"),
+            ("/description", json!("\u{1b}[2J"), "control character"),
+            ("/types/record/steps", json!(["make"]), "unknown variant `make`"),
+            ("/types/record/config", json!({ "type": "text" }), "`config` of type `record`"),
+            ("/types/record/config", json!({ "pattern": "(" }), "`config` of type `record`"),
+            ("/types/record/outputs", json!({ "$ref": "#/$defs/x" }), "`outputs` of type `record`"),
+            ("/capabilities", json!({ "hosts": ["a.example/path"] }), "is not a host"),
+        ];
+        for (pointer, value, words) in faults {
+            let mut manifest = good.clone();
+            *manifest.pointer_mut(pointer).unwrap() = value;
+            let failure = parse(&manifest.to_string()).unwrap_err();
+            assert!(failure.message.contains(words), "{failure:?}");
+        }
+    }
+}
