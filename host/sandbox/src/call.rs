@@ -18,8 +18,8 @@ use wasmtime_wasi_http::WasiHttpCtx;
 use crate::capability::http::Outgoing;
 use crate::capability::wasi;
 use crate::code::Compiled;
-use crate::limit::{Allowance, Breach, HANDLES};
-use crate::runtime::Runtime;
+use crate::limit::{Allowance, Breach, DESCRIBE_TIME, HANDLES};
+use crate::runtime::{Runtime, is_shortage};
 use crate::scope::Scope;
 
 /// The state of one instance.
@@ -51,13 +51,16 @@ where
         let function = instance.get_typed_func::<P, (R,)>(&mut store, export)?;
         function.call_async(&mut store, arguments).await
     };
-    let wall = Duration::from_millis(scope.host.limits.plugin_wall_ms);
+    let (wall, late) = match scope.subject() {
+        Some(_) => (Duration::from_millis(scope.host.limits.plugin_wall_ms), Breach::Wall),
+        None => (DESCRIBE_TIME, Breach::Describe),
+    };
     let metered = pin!(metered(runtime, scope, call));
     match tokio::time::timeout(wall, metered).await {
         Ok(Ok((answer,))) => Ok(answer),
         Ok(Err(error)) => Err(stopped(scope, &error)),
         // The call is still alive here, so the scope still knows what it was waiting for.
-        Err(_) => Err(scope.breached(Breach::Wall)),
+        Err(_) => Err(scope.breached(late)),
     }
 }
 
@@ -120,6 +123,11 @@ fn stopped(scope: &Scope, error: &wasmtime::Error) -> Failure {
     }
     if let Some(ResourceTableError::Full) = error.downcast_ref() {
         return scope.breached(Breach::Handles);
+    }
+    if is_shortage(error) {
+        let message = format!("the host could not run {}: {error:#}", scope.plugin());
+        return Failure::new(FailureKind::Transient, message)
+            .hint("the machine may be short of memory, or of address space (`ulimit -v`)");
     }
     let message = format!("{} crashed in `{}`: {error:#}", scope.plugin(), scope.function);
     let detail = scope.notes().printed.last_lines();

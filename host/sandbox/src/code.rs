@@ -13,7 +13,7 @@ use wasmtime::component::{Component, ComponentExportIndex, InstancePre};
 use crate::bindings::CONTRACT_VERSION;
 use crate::call::{Call, invoke};
 use crate::host::{Host, off_thread};
-use crate::runtime::{Runtime, slots_needed};
+use crate::runtime::{Runtime, is_shortage, slots_needed};
 use crate::scope::{Scope, printable};
 use crate::{answer, componentize, manifest};
 
@@ -109,7 +109,7 @@ impl Code {
         let bytes = self.bytes()?;
         componentize::expect_component(&bytes)?;
         let component = Component::from_binary(&runtime.engine, &bytes).map_err(|error| {
-            if error.is::<rustix::io::Errno>() || error.is::<std::io::Error>() {
+            if is_shortage(&error) {
                 return Failure::new(FailureKind::Transient, format!("{error:#}"));
             }
             invalid(format!("it is damaged, cut short or not valid ({error:#})"))
@@ -133,14 +133,17 @@ impl Code {
 
     pub async fn manifest(self: &Arc<Self>) -> Result<Arc<Manifest>, Failure> {
         let verdict = self.manifest.get_or_try_init(|| async {
-            if let Some(verdict) = cached_verdict(&self.host, &self.digest) {
+            // A file's refusal stands, so that one which loops in `describe` does not slow every
+            // start. Bytes that somebody hands over are given another chance.
+            let stands =
+                |verdict: &Result<_, _>| verdict.is_ok() || matches!(self.source, Source::File(_));
+            if let Some(verdict) = cached_verdict(&self.host, &self.digest).filter(stands) {
                 return Ok(verdict.map(Arc::new));
             }
             let verdict = match self.describe().await {
                 Err(failure) if failure.kind.may_pass() => return Err(failure),
                 verdict => verdict,
             };
-            // A refusal is kept too: a component that loops in `describe` must not slow every start.
             if let Ok(entry) = serde_json::to_vec(&verdict) {
                 self.host.cache.put(&verdict_key(&self.host, &self.digest), &entry);
             }
@@ -167,8 +170,7 @@ pub(crate) fn cached_verdict(host: &Host, digest: &Digest) -> Option<Result<Mani
 fn verdict_key(host: &Host, digest: &Digest) -> String {
     let limits = &host.limits;
     let sizes = (limits.plugin_memory_bytes, limits.plugin_output_bytes);
-    let times = (limits.plugin_cpu_ms, limits.plugin_wall_ms);
-    let judge = format!("{} {sizes:?} {times:?}", env!("CARGO_PKG_VERSION"));
+    let judge = format!("{} {sizes:?} {}", env!("CARGO_PKG_VERSION"), limits.plugin_cpu_ms);
     format!("{}-{:08x}.manifest", digest.hex(), crc32fast::hash(judge.as_bytes()))
 }
 

@@ -1,5 +1,7 @@
 //! The bounds on one call, and the words for breaking each.
 
+use std::time::Duration;
+
 use mortise_model::{Failure, FailureKind, Limits};
 use wasmtime::ResourceLimiter;
 
@@ -9,6 +11,8 @@ pub(crate) const TABLES: u32 = 16;
 pub(crate) const TABLE_ELEMENTS: usize = 100_000;
 pub(crate) const HANDLES: usize = 512;
 pub(crate) const LOG_LINES: usize = 10_000;
+/// Every lookup of a plugin waits while a new file describes itself.
+pub(crate) const DESCRIBE_TIME: Duration = Duration::from_secs(15);
 
 /// Enough to read every file of the largest bundle, and then some.
 pub(crate) fn capability_uses(limits: &Limits) -> usize {
@@ -24,6 +28,7 @@ pub(crate) enum Breach {
     Handles,
     Cpu,
     Wall,
+    Describe,
     Answer,
     Printed,
     LogLines,
@@ -61,6 +66,12 @@ impl Breach {
             }
             Self::Table => {
                 return fixed(plugin, format!("grew a table past {TABLE_ELEMENTS} entries"));
+            }
+            Self::Describe => {
+                return fixed(
+                    plugin,
+                    format!("took more than {DESCRIBE_TIME:?} to describe itself"),
+                );
             }
             Self::Handles => return fixed(plugin, format!("held more than {HANDLES} handles")),
             Self::LogLines => return fixed(plugin, format!("logged more than {LOG_LINES} lines")),

@@ -70,6 +70,14 @@ pub(crate) fn slots_needed(component: &Component) -> u32 {
     slots.clamp(1, MEMORIES)
 }
 
+/// Whether the machine ran short, which is no fault of the plugin and may pass.
+pub(crate) fn is_shortage(error: &wasmtime::Error) -> bool {
+    error.is::<rustix::io::Errno>()
+        || error.is::<std::io::Error>()
+        || error.is::<wasmtime::OutOfMemory>()
+        || error.is::<wasmtime::PoolConcurrencyLimitError>()
+}
+
 fn base() -> Config {
     let mut config = Config::new();
     config

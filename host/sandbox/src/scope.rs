@@ -2,12 +2,12 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use mortise_model::manifest::Manifest;
+use mortise_model::manifest::{Capabilities, Manifest};
 use mortise_model::plugin::{CapabilityCall, Reach};
 use mortise_model::{Failure, FailureKind};
 
 use crate::capability::log::Printed;
-use crate::grant::Grant;
+use crate::grant::{Grant, beyond, plain_words};
 use crate::host::Host;
 use crate::limit::{self, Breach};
 
@@ -54,12 +54,18 @@ pub(crate) struct Notes {
 
 /// Why a use of a capability is not allowed.
 pub(crate) enum Refusal {
-    /// The grant lacks it. Holds the options of `mortise plugin grant` that would add it.
-    Ungranted { options: String },
+    /// The grant lacks this.
+    Ungranted(Capabilities),
     /// No grant allows it in this mode.
     Mode,
     /// No grant allows it at all. Holds the reason.
     Never(String),
+}
+
+impl Refusal {
+    pub fn host(host: String) -> Self {
+        Self::Ungranted(Capabilities { hosts: vec![host], ..Capabilities::default() })
+    }
 }
 
 impl Scope {
@@ -107,6 +113,23 @@ impl Scope {
         Ok(Use { scope: self.clone(), record })
     }
 
+    fn how_to_grant(&self, needed: &Capabilities) -> String {
+        let grants = &self.host.grants;
+        if let Some(fault) = grants.fault() {
+            return fault.message;
+        }
+        match self.subject().map(|subject| &subject.manifest) {
+            Some(manifest) if beyond(needed, &manifest.capabilities) == Capabilities::default() => {
+                format!("if you trust it with this, run `mortise plugin grant {}`", manifest.name)
+            }
+            _ => format!(
+                "its manifest does not ask to {}; if you trust it to, add that to its grant in {}",
+                brief(&plain_words(needed).join(" and ")),
+                grants.path.display(),
+            ),
+        }
+    }
+
     pub fn breached(&self, breach: Breach) -> Failure {
         let failure = breach.failure(&self.plugin(), &self.host.limits);
         match (breach, self.notes().waiting_for.first()) {
@@ -144,14 +167,8 @@ impl Use {
     /// `attempt` completes "the plugin may not ...".
     pub fn refuse(mut self, attempt: &str, refusal: Refusal) -> Failure {
         let (why, hint) = match refusal {
-            Refusal::Ungranted { options } => {
-                let name = self.scope.subject().map_or("", |subject| &subject.manifest.name);
-                let command = format!("mortise plugin grant {name} {}", brief(&options));
-                let hint = match self.scope.host.grants.fault() {
-                    Some(fault) => fault.message,
-                    None => format!("if you trust it with this, run `{}`", command.trim_end()),
-                };
-                ("that was not granted".to_owned(), hint)
+            Refusal::Ungranted(needed) => {
+                ("that was not granted".to_owned(), self.scope.how_to_grant(&needed))
             }
             Refusal::Mode => (
                 format!("that is not allowed during `{}`", self.scope.function),

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use mortise_model::machine::{Command, Exit, Job, Upload, Workplace};
+use mortise_model::manifest::Capabilities;
 use mortise_model::{Failure, FailureKind};
 use wasmtime::component::{HasSelf, Linker};
 
@@ -22,7 +23,11 @@ fn check(scope: &Scope) -> Result<(), Refusal> {
     if planning && !asked.exec_while_planning {
         Err(Refusal::Mode)
     } else if planning || !granted.exec {
-        Err(Refusal::Ungranted { options: String::new() })
+        Err(Refusal::Ungranted(Capabilities {
+            exec: true,
+            exec_while_planning: planning,
+            ..Capabilities::default()
+        }))
     } else {
         Ok(())
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use mortise_model::manifest::Capabilities;
 use mortise_model::plugin::Signals;
 use mortise_model::{Failure, FailureKind, Json};
 use wasmtime::component::{HasSelf, Linker};
@@ -21,7 +22,7 @@ fn open(scope: &Arc<Scope>, action: &str, mode: Mode) -> Reply<(Use, Arc<dyn Sig
     let used = scope.begin("signals", action, "callbacks")?;
     let allowed = scope.needs(mode).and_then(|subject| match subject.grant.capabilities.signals {
         true => Ok(subject.reach.signals.clone()),
-        false => Err(Refusal::Ungranted { options: String::new() }),
+        false => Err(Refusal::Ungranted(Capabilities { signals: true, ..Capabilities::default() })),
     });
     Ok(match allowed {
         Ok(Some(signals)) => Ok((used, signals)),

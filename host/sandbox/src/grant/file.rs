@@ -15,7 +15,7 @@ use crate::stamp::Stamp;
 const HEADING: &str = "# What each plugin may do, by the digest of its component.\n\n";
 
 pub(crate) struct Grants {
-    path: PathBuf,
+    pub path: PathBuf,
     seen: Mutex<Seen>,
 }
 

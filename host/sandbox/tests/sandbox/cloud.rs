@@ -137,6 +137,17 @@ async fn an_ungranted_action_is_never_signed_however_it_is_spelt() {
 }
 
 #[tokio::test]
+async fn the_hint_says_when_the_manifest_never_asked() {
+    let (home, _server, plugin) = on("aws", ec2()).await;
+    let result = home.act(&plugin, post("/", &[FORM], "Action=TerminateInstances")).await;
+    let hint = fails(result, Denied, "may not call ec2:TerminateInstances on aws").hint.unwrap();
+    assert!(
+        hint.starts_with("its manifest does not ask") && hint.ends_with("grants.toml"),
+        "{hint}"
+    );
+}
+
+#[tokio::test]
 async fn another_service_or_cloud_is_never_signed() {
     let request = || post("/", &[FORM], "Action=DescribeVpcs");
     let (home, _server, plugin) = on("aws", ec2()).await;

@@ -48,9 +48,7 @@ async fn an_ungranted_host_is_denied_with_the_command_that_grants_it() {
     let other = Server::start().await;
     let words = format!("plugin `hostile` may not send GET to {}", other.address);
     let failure = fails(home.act(&plugin, get(other.url(""))).await, Denied, &words);
-    assert!(
-        failure.hint.unwrap().contains(&format!("plugin grant hostile --host {}", other.address))
-    );
+    assert!(failure.hint.unwrap().ends_with("run `mortise plugin grant hostile`"));
     assert_eq!(
         home.heard.audit(),
         [format!("refused http GET {}: that was not granted", other.address)]

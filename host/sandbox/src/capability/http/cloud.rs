@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use http::{HeaderMap, Request, Response};
-use mortise_model::manifest::CloudAccess;
+use mortise_model::manifest::{Capabilities, CloudAccess};
 use mortise_model::{Failure, FailureKind};
 use url::Url;
 use wasmtime_wasi_http::{Error, WasiBody};
@@ -41,6 +41,14 @@ impl Service {
         Some(Self { cloud: cloud.into(), name: name.into() })
     }
 
+    fn needed(&self, mode: Mode, action: &str) -> Capabilities {
+        let action = vec![action.to_owned()];
+        let (read, write) = if mode == Mode::Change { (vec![], action) } else { (action, vec![]) };
+        let access =
+            CloudAccess { cloud: self.cloud.clone(), service: self.name.clone(), read, write };
+        Capabilities { clouds: vec![access], ..Capabilities::default() }
+    }
+
     fn check(&self, subject: &Subject, action: &str) -> Result<(), Refusal> {
         let same =
             |access: &&CloudAccess| access.cloud == self.cloud && access.service == self.name;
@@ -48,7 +56,7 @@ impl Service {
         if granted().any(|access| names_action(&access.read, action)) {
             Ok(())
         } else if !granted().any(|access| names_action(&access.write, action)) {
-            Err(Refusal::Ungranted { options: String::new() })
+            Err(Refusal::Ungranted(self.needed(subject.mode, action)))
         } else if subject.mode < Mode::Change {
             Err(Refusal::Mode)
         } else {

@@ -145,13 +145,9 @@ impl Exchange {
                     let port = error.url().and_then(|url| url.port());
                     return self.refuse_address(&place, *address, port);
                 }
-                let code = match (error.is_connect(), error.is_timeout()) {
-                    (true, true) => Error::ConnectionTimeout,
-                    (true, false) => Error::ConnectionRefused,
-                    (false, _) => Error::ConnectionTerminated,
-                };
                 // The outermost error quotes the URL, whose query may hold a secret.
-                (code, causes().last().map_or("the request failed".into(), ToString::to_string))
+                let seen = causes().last().map_or("the request failed".into(), ToString::to_string);
+                (error_code(&error, &seen), seen)
             }
         };
         self.scope.notes().trouble = Some(format!("{place}: {seen}"));
@@ -166,10 +162,25 @@ impl Exchange {
         port: Option<u16>,
     ) -> Error {
         let host = if address.is_ipv6() { format!("[{address}]") } else { address.to_string() };
-        let options = format!("--host {host}{}", port.map(|p| format!(":{p}")).unwrap_or_default());
+        let needed = format!("{host}{}", port.map(|p| format!(":{p}")).unwrap_or_default());
         let attempt = format!("call {place} at the private address {address}");
-        self.used.refuse(&attempt, Refusal::Ungranted { options });
+        self.used.refuse(&attempt, Refusal::host(needed));
         Error::DestinationIpProhibited
+    }
+}
+
+/// Plugins decide by the code whether trying again can help.
+fn error_code(error: &reqwest::Error, cause: &str) -> Error {
+    if error.is_dns() {
+        Error::DnsError { rcode: None, info_code: None }
+    } else if !error.is_connect() {
+        Error::ConnectionTerminated
+    } else if error.is_timeout() {
+        Error::ConnectionTimeout
+    } else if cause.contains("invalid peer certificate") {
+        Error::TlsCertificateError
+    } else {
+        Error::ConnectionRefused
     }
 }
 

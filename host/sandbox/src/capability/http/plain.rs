@@ -30,9 +30,7 @@ pub(super) async fn send(
     };
     let hosts = grant.hosts();
     if !hosts.iter().any(|host| host.matches(to)) {
-        return Err(
-            exchange.refuse(&attempt, Refusal::Ungranted { options: format!("--host {to}") })
-        );
+        return Err(exchange.refuse(&attempt, Refusal::host(to.to_string())));
     }
     let reachable = Reachable::granted(&hosts, to);
     if let Some(address) = to.address().filter(|address| !reachable.allows(*address)) {
