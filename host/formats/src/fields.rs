@@ -33,6 +33,8 @@ impl Shape {
         if let Some(exact) = self.keys.iter().find(|known| **known == key) {
             return Some(exact);
         }
+        // YAML reads `{type:value}` as one key.
+        let key = key.split(':').next().unwrap_or(key);
         let synonym = self.synonyms.iter().find(|(word, _)| word.eq_ignore_ascii_case(key));
         synonym.map(|(_, ours)| *ours).or_else(|| nearest(key, self.keys.iter().copied()))
     }

@@ -47,6 +47,19 @@ pub(super) fn anchors(
     Some(anchors.into())
 }
 
+/// Moves `span` from the start of `raw` past a node's tag and anchor, and gives what is left.
+pub(super) fn skip_properties<'a>(raw: &'a str, span: &mut Span) -> &'a str {
+    let mut cursor = Cursor { raw, line: span.line, column: span.column };
+    while cursor.raw.starts_with(['!', '&', '#']) {
+        let is_comment = cursor.raw.starts_with('#');
+        let ends = |it: char| it == '\n' || (!is_comment && " \t,[]{}".contains(it));
+        cursor.skip(cursor.raw.chars().take_while(|&it| !ends(it)).count());
+        cursor.skip_blanks(Quoting::None);
+    }
+    (span.line, span.column) = (cursor.line, cursor.column);
+    cursor.raw
+}
+
 /// How many characters of its first line the scalar at the start of `raw` takes.
 pub(super) fn quoted_length(raw: &str, quoting: Quoting) -> u32 {
     let mut cursor = Cursor { raw, line: 0, column: 0 };

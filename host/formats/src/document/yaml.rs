@@ -37,7 +37,7 @@ pub(super) fn parse(file: &Arc<str>, text: &str, limits: &Limits) -> Parsed {
     Ok((builder.root.unwrap_or_else(nothing), builder.mistakes))
 }
 
-/// Finds the text at a place. Events come in order, so the file is passed once.
+/// Finds the text at a place. Events come nearly in order, so the file is passed about once.
 struct Source<'a> {
     text: &'a str,
     rest: &'a str,
@@ -47,8 +47,12 @@ struct Source<'a> {
 
 impl<'a> Source<'a> {
     fn from(&mut self, span: &Span) -> &'a str {
-        if (span.line, span.column) < (self.line, self.column) {
+        if span.line < self.line {
             (self.rest, self.line, self.column) = (self.text, 1, 1);
+        } else if span.line == self.line && span.column < self.column {
+            let passed = self.text[..self.text.len() - self.rest.len()].char_indices();
+            let back = passed.rev().nth((self.column - span.column - 1) as usize);
+            (self.rest, self.column) = (&self.text[back.map_or(0, |(at, _)| at)..], span.column);
         }
         while self.line < span.line {
             self.rest = self.rest.split_once('\n').map_or("", |(_, rest)| rest);
@@ -136,7 +140,7 @@ impl Builder<'_> {
                 self.open.last().filter(|open| open.is_map && open.children.len() % 2 == 1);
             span = parent.and_then(|map| map.children.last()).map_or(span, |key| key.span.clone());
         } else {
-            let raw = self.source.from(&span);
+            let raw = placement::skip_properties(self.source.from(&span), &mut span);
             span.length = match quoting {
                 Quoting::None => {
                     raw.chars().zip(text.chars()).take_while(|(a, b)| a == b).count() as u32
@@ -159,7 +163,8 @@ impl Builder<'_> {
     fn start(&mut self, is_map: bool, anchor: usize, tag: Option<&Tag>, extent: Extent) -> Step {
         let span = self.at(extent.start);
         tree::check_depth(self.open.len() + 1, self.limits, &span)?;
-        let is_flow = self.source.from(&span).starts_with(if is_map { '{' } else { '[' });
+        let raw = placement::skip_properties(self.source.from(&span), &mut span.clone());
+        let is_flow = raw.starts_with(if is_map { '{' } else { '[' });
         let tag = tag.map(spell).filter(|tag| **tag != *if is_map { "!!map" } else { "!!seq" });
         let children = Vec::new();
         self.open.push(Open { span, is_map, is_flow, anchor, tag, children, weight: 1, height: 1 });

@@ -29,6 +29,11 @@ pub(super) fn explain(complaint: &str, at: &Span, text: &str, limits: &Limits) -
     } else if let Some(pasted) = indent(|it| !it.is_ascii()) {
         Diagnostic::error(SYNTAX, format!("this line is indented with U+{:04X}", pasted as u32))
             .help("it may have been pasted: indent with plain spaces")
+    } else if line.starts_with("```") {
+        Diagnostic::error(SYNTAX, "this line is a Markdown code fence")
+            .help("remove it, and the one that closes it")
+    } else if let Some(error) = pasted_after_key(text, at) {
+        return error.into();
     } else if let Some(column) = unquoted_opener(line).filter(|&column| column <= at.column) {
         return unquoted_expression(&Span { column, length: 3, ..at.clone() });
     } else {
@@ -37,6 +42,21 @@ pub(super) fn explain(complaint: &str, at: &Span, text: &str, limits: &Limits) -
             .help(fix.unwrap_or("check the indentation of this line and the one before"))
     };
     error.at(at).into()
+}
+
+/// Such a key reads as text that runs on, so the parser complains only at the next key.
+fn pasted_after_key(text: &str, at: &Span) -> Option<Diagnostic> {
+    let lines = (1..=at.line).zip(text.lines());
+    let written = lines.filter(|(_, it)| !it.trim().is_empty() && !it.trim().starts_with('#'));
+    let recent = written.fold([None, None], |[_, last], line| [last, Some(line)]);
+    recent.into_iter().flatten().find_map(|(line, source)| {
+        let (key, after) = source.split_once(':')?;
+        let pasted = after.chars().next().filter(|it| it.is_whitespace() && !it.is_ascii())?;
+        let at = Span { line, column: key.chars().count() as u32 + 2, ..at.clone() };
+        let message = format!("the `:` is followed by U+{:04X} and not a space", pasted as u32);
+        let help = "it may have been pasted: type a plain space";
+        Some(Diagnostic::error(SYNTAX, message).at(&at).help(help))
+    })
 }
 
 /// The column of a `${{` outside quotes that has something in or around it that YAML takes up.

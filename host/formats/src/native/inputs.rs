@@ -6,7 +6,7 @@ use serde_json::Map;
 
 use super::{description, expressions, names};
 use crate::document::{Entry, Node};
-use crate::fields::{Fields, Report, Shape};
+use crate::fields::{Fields, Report, Shape, pasted};
 
 const INPUT: Shape = Shape {
     synonyms: &[
@@ -84,7 +84,8 @@ fn type_name(node: &Node, report: &mut Report) -> Option<&'static str> {
     if found.is_none() {
         let meant = TYPE_SYNONYMS.iter().find(|(word, _)| *word == name).map_or(name, |it| it.1);
         let error = Diagnostic::error("bad-value", format!("`{name}` is not a type of input"));
-        report.0.push(error.at(&node.span).suggest(meant, known));
+        let error = error.at(&node.span).suggest(meant, known);
+        report.0.push(Diagnostic { help: pasted(name).or(error.help), ..error });
     }
     found
 }

@@ -59,7 +59,6 @@ fn too_complex(why: &str, span: &Span) -> Box<Diagnostic> {
 fn stray(rest: &str) -> Diagnostic {
     let (message, help) = match rest.chars().next().unwrap_or_default() {
         '"' | '\'' => ("this string is never closed".into(), "end it with the same quote"),
-        '=' => ("`=` is not an operator".into(), "compare with `==`"),
         '&' | '|' => ("`&` and `|` are not operators".into(), "write `&&`, `||` or a function"),
         '$' => ("`$` has no meaning in an expression".into(), "inside `${{ }}`, write names bare"),
         other if other.is_ascii_graphic() => {
@@ -74,10 +73,17 @@ fn stray(rest: &str) -> Diagnostic {
 }
 
 fn syntax_error(error: &ParseError) -> Diagnostic {
-    let cause = error.msg.trim_start_matches("Syntax error: ").replace("'<EOF>'", "<EOF>");
-    let cause = cause.replace("<EOF>", "the end");
-    Diagnostic::error("bad-expression", format!("cannot read the expression: {cause}"))
-        .help("expressions are CEL, such as `inputs.size == \"small\" ? 1 : web[\"a-b\"].port`")
+    let cause = error.msg.trim_start_matches("Syntax error: ");
+    let example = "expressions are CEL, such as `inputs.size == \"small\" ? 1 : web[\"a-b\"].port`";
+    let (cause, help) = match cause.strip_prefix("mismatched input ") {
+        Some(found) if found.starts_with("'<EOF>'") => ("it ends too soon".into(), example),
+        Some(found) if found.starts_with("'='") => {
+            ("`=` is no operator".into(), "compare with `==`")
+        }
+        Some(found) => (format!("found {}", found.replace("<EOF>", "the end")), example),
+        None => (cause.to_owned(), example),
+    };
+    Diagnostic::error("bad-expression", format!("cannot read the expression: {cause}")).help(help)
 }
 
 fn offset_of(error: &ParseError, code: &str) -> usize {

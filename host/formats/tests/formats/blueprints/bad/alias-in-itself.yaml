@@ -1,0 +1,3 @@
+mortise: 1
+outputs: &all
+  a: *all

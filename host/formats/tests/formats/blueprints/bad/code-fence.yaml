@@ -1,0 +1,3 @@
+```yaml
+mortise: 1
+```

@@ -1,0 +1,5 @@
+mortise: 1
+resources:
+  a:
+    type: value
+   with: {}

@@ -1,0 +1,2 @@
+mortise: 2
+future: true

@@ -1,0 +1,3 @@
+# No version.
+resources:
+  a: { tpye: value }

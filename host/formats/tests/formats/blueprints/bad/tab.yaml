@@ -1,0 +1,4 @@
+mortise: 1
+resources:
+  a:
+	type: value

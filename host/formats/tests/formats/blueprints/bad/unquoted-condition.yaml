@@ -1,0 +1,3 @@
+mortise: 1
+outputs:
+  a: ${{ b ? 1 : 2 }}

@@ -1,0 +1,5 @@
+mortise: 1
+outputs:
+  a: [
+    ${{ b["id"] }},
+  ]

@@ -1,0 +1,3 @@
+mortise: 1
+resources:
+  a: { type: value, with: { value: ${{ b.id }} } }

@@ -1,0 +1,4 @@
+mortise: 1
+plugins:
+  dns:
+outputs: { one: 1 }

@@ -1,0 +1,4 @@
+mortise: 1
+inputs: { size: { type: string } }
+resources:
+  leaf: { blueprint: ../leaf.yaml }

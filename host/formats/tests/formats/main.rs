@@ -1,0 +1,18 @@
+//! The readers, folders and archives, through the public interface.
+
+mod archives;
+mod blueprints;
+mod documents;
+mod folders;
+mod outline;
+
+use proptest::test_runner::{Config, RngSeed};
+
+fn seeded() -> Config {
+    Config {
+        cases: 300,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    }
+}
