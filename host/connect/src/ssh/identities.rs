@@ -93,9 +93,12 @@ async fn ask_agent() -> Result<(Agent, Vec<AgentIdentity>), String> {
     }
 }
 
+/// A key file's content, and the passphrase that opened it.
+type Unlocking = (Digest, Option<String>);
+
 /// Decoded keys by their files' content. Unlocking one is slow by design, so it is done once.
 #[derive(Default)]
-pub(crate) struct KeyRing(Mutex<HashMap<(Digest, Option<String>), Arc<PrivateKey>>>);
+pub(crate) struct KeyRing(Mutex<HashMap<Unlocking, Arc<PrivateKey>>>);
 
 impl KeyRing {
     async fn load(&self, path: &Path, passphrase: Option<String>) -> Result<KeyFile, Failure> {

@@ -27,7 +27,7 @@ mkdir -p -m 700 "$folder" "$jobs" "$attempt" || refuse disk
 cd "$folder" || refuse disk
 # The mode lets a service account open /dev/stderr. The folder keeps everyone else out.
 mkfifo -m 666 "$attempt/alive" "$attempt/out.pipe" "$attempt/err.pipe" || refuse disk
-true >"$attempt/out" && true >"$attempt/outputs" || refuse disk
+for file in out outputs; do true >"$attempt/$file" || refuse disk; done
 
 set --
 field; uploads=$value
