@@ -1,0 +1,140 @@
+//! What is known of deployments, and where they can go.
+
+use std::net::SocketAddr;
+
+use axum::Json;
+use axum::extract::{ConnectInfo, State};
+use indexmap::IndexMap;
+use mortise_model::DeploymentName;
+use mortise_service::{Drift, History, Status, Summary, TargetInfo};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::access::scope::{Role, Token};
+use crate::app::Shared;
+use crate::http::extract::{Path, Query};
+use crate::http::route::{DEPLOYER, Route, VIEWER};
+use crate::paging::{Page, Paging};
+use crate::problem::{Code, Result};
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::new(
+            "listDeployments",
+            "GET /v1/deployments",
+            VIEWER,
+            list,
+            "List deployments by name, destroyed ones included",
+        ),
+        Route::new(
+            "getDeployment",
+            "GET /v1/deployments/{deployment}",
+            VIEWER,
+            status,
+            "Read a deployment's status and resources",
+        ),
+        Route::new(
+            "getOutputs",
+            "GET /v1/deployments/{deployment}/outputs",
+            VIEWER,
+            outputs,
+            "Read a deployment's outputs",
+        ),
+        Route::new(
+            "getHistory",
+            "GET /v1/deployments/{deployment}/history",
+            VIEWER,
+            history,
+            "List a deployment's revisions and runs",
+        ),
+        Route::new(
+            "drift",
+            "POST /v1/deployments/{deployment}/drift",
+            DEPLOYER,
+            drift,
+            "Compare the record with what exists\nIt changes neither.",
+        )
+        .changing_nothing()
+        .refusing(&[Code::Busy, Code::Conflict, Code::Invalid]),
+        Route::new(
+            "listTargets",
+            "GET /v1/targets",
+            VIEWER,
+            targets,
+            "List the targets that the token may use",
+        ),
+    ]
+}
+
+async fn list(
+    State(app): State<Shared>,
+    token: Token,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<Summary>>> {
+    let host = &app.host;
+    let fetch = |after: String, limit| async move {
+        let summaries = host.list(&after, limit).await?;
+        Ok(summaries.into_iter().map(|summary| (summary.name.to_string(), summary)).collect())
+    };
+    let visible =
+        |it: &Summary| token.covers_name(it.name.as_str()) && token.covers_target(&it.target);
+    Ok(Json(paging.fill(fetch, visible).await?))
+}
+
+async fn status(
+    State(app): State<Shared>,
+    Path(name): Path<DeploymentName>,
+) -> Result<Json<Status>> {
+    Ok(Json(app.host.status(&name).await?))
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct OutputsQuery {
+    /// Show secrets. It needs the role `deployer`, and is audited.
+    reveal: bool,
+}
+
+async fn outputs(
+    State(app): State<Shared>,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    token: Token,
+    Path(name): Path<DeploymentName>,
+    Query(OutputsQuery { reveal }): Query<OutputsQuery>,
+) -> Result<Json<IndexMap<String, mortise_model::Json>>> {
+    if !reveal {
+        return Ok(Json(app.host.outputs(&name, false).await?));
+    }
+    let (who, path) = (token.name.as_str(), format!("/v1/deployments/{name}/outputs"));
+    let revealed = async {
+        token.require_role(Role::Deployer)?;
+        // A secret may come from a resource on another target than the deployment's own.
+        for resource in app.host.status(&name).await?.resources {
+            token.require_target(&resource.target)?;
+        }
+        app.host.outputs(&name, true).await
+    };
+    Ok(Json(app.audit.around(who, Some(peer.ip()), "revealOutputs", path, revealed).await?))
+}
+
+async fn history(
+    State(app): State<Shared>,
+    Path(name): Path<DeploymentName>,
+) -> Result<Json<History>> {
+    Ok(Json(app.host.history(&name).await?))
+}
+
+async fn drift(
+    State(app): State<Shared>,
+    token: Token,
+    Path(name): Path<DeploymentName>,
+) -> Result<Json<Drift>> {
+    let drift = app.host.drift(&token.caller(), &name).await;
+    drift.map(Json).map_err(|error| app.withheld.explain(error))
+}
+
+async fn targets(State(app): State<Shared>, token: Token) -> Result<Json<Vec<TargetInfo>>> {
+    let mut targets = app.host.targets().await?;
+    targets.retain(|target| token.covers_target(&target.name));
+    Ok(Json(targets))
+}

@@ -1,0 +1,157 @@
+//! A server's life: listen, resume what was left, serve, drain.
+
+use std::io;
+use std::net::{SocketAddr, TcpListener};
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum_server::Handle;
+use axum_server::accept::NoDelayAcceptor;
+use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
+use mortise_service::{Error, ErrorKind, Result};
+use tokio::net::TcpSocket;
+use tokio::task::JoinSet;
+
+use crate::app::{App, Backend, Shared};
+use crate::http::router::router;
+use crate::problem::Problem;
+use crate::settings::{Settings, Tls};
+use crate::webhooks::courier::Courier;
+
+/// How long a new connection may stay silent.
+const FIRST_REQUEST: Duration = Duration::from_secs(30);
+/// How long answers have to leave once the engine has drained.
+const LAST_ANSWERS: Duration = Duration::from_secs(3);
+const BACKLOG: u32 = 1024;
+
+/// A server that has its address, and has yet to answer anyone.
+pub struct Server {
+    app: Shared,
+    listener: TcpListener,
+    address: SocketAddr,
+    tls: Option<RustlsConfig>,
+}
+
+impl Server {
+    pub async fn bind(backend: Backend, settings: Settings) -> Result<Self> {
+        let tls = match &settings.tls {
+            Some(files) => Some(load_tls(files).await?),
+            None => None,
+        };
+        let (listener, address) = listen(&settings.listen).await.map_err(|cause| {
+            let message = format!("cannot listen on `{}`: {cause}", settings.listen);
+            Error::new(ErrorKind::Unavailable, message)
+                .help("give a free address and port, as in `--listen 127.0.0.1:7421`")
+        })?;
+        Ok(Self { app: Arc::new(App::new(backend, settings)), listener, address, tls })
+    }
+
+    /// With the real port, if the system was left to choose it.
+    pub fn url(&self) -> String {
+        format!("{}://{}", if self.tls.is_some() { "https" } else { "http" }, self.address)
+    }
+
+    /// Serves until `stop`, and then drains.
+    pub async fn run(self, stop: impl Future<Output = ()>) -> Result<()> {
+        let Self { app, listener, address, tls } = self;
+        if tls.is_none() && !address.ip().is_loopback() {
+            tracing::warn!(%address, "tokens will cross the network in clear: set [server.tls]");
+        }
+        app.launcher.settle_all().await?;
+
+        // Dropping the set ends its tasks.
+        let mut chores = JoinSet::new();
+        chores.spawn(recover(app.clone()));
+        chores.spawn(forget_old_answers(app.clone()));
+        chores.spawn(Courier::new(app.clone()).run());
+
+        let handle = Handle::new();
+        let serving = serve(app.clone(), listener, tls, handle.clone());
+        let stopping = async {
+            stop.await;
+            drain(&app).await;
+            handle.graceful_shutdown(Some(LAST_ANSWERS));
+            std::future::pending().await
+        };
+        let outcome = tokio::select! {
+            outcome = serving => outcome,
+            never = stopping => never,
+        };
+        outcome
+            .map_err(|cause| Error::new(ErrorKind::Unavailable, format!("cannot serve: {cause}")))
+    }
+}
+
+async fn listen(address: &str) -> io::Result<(TcpListener, SocketAddr)> {
+    let address = tokio::net::lookup_host(address).await?.next().ok_or(io::ErrorKind::NotFound)?;
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    let listener = socket.listen(BACKLOG)?.into_std()?;
+    let address = listener.local_addr()?;
+    Ok((listener, address))
+}
+
+async fn load_tls(Tls { certificate, key }: &Tls) -> Result<RustlsConfig> {
+    RustlsConfig::from_pem_file(certificate, key).await.map_err(|cause| {
+        let (certificate, key) = (certificate.display(), key.display());
+        let message =
+            format!("cannot use the certificate {certificate} with the key {key}: {cause}");
+        Error::new(ErrorKind::Invalid, message)
+            .help("give a PEM certificate chain and its unencrypted PEM key")
+    })
+}
+
+async fn serve(
+    app: Shared,
+    listener: TcpListener,
+    tls: Option<RustlsConfig>,
+    handle: Handle<SocketAddr>,
+) -> io::Result<()> {
+    let service = router(app).into_make_service_with_connect_info::<SocketAddr>();
+    let server =
+        axum_server::from_tcp(listener)?.handle(handle).first_request_timeout(FIRST_REQUEST);
+    match tls {
+        Some(config) => {
+            server
+                .acceptor(RustlsAcceptor::new(config).acceptor(NoDelayAcceptor))
+                .serve(service)
+                .await
+        }
+        None => server.acceptor(NoDelayAcceptor).serve(service).await,
+    }
+}
+
+async fn recover(app: Shared) {
+    loop {
+        match app.host.recover().await {
+            Ok(resumed) => {
+                for deployment in resumed {
+                    tracing::info!(%deployment, "resumed");
+                }
+                return app.stages.recovered.cancel();
+            }
+            Err(error) => tracing::error!(%error, "cannot resume unfinished runs yet"),
+        }
+        tokio::time::sleep(Duration::from_secs(5)).await;
+    }
+}
+
+async fn forget_old_answers(app: Shared) {
+    loop {
+        tokio::time::sleep(Duration::from_secs(600)).await;
+        if let Err(Problem { detail, .. }) = app.answers.forget_old().await {
+            tracing::error!(error = detail, "cannot forget old idempotency keys");
+        }
+    }
+}
+
+async fn drain(app: &App) {
+    tracing::info!(runs = app.host.active_runs(), "draining");
+    app.stages.draining.cancel();
+    let patience = Duration::from_secs(app.settings.drain_seconds);
+    if tokio::time::timeout(patience, app.host.drain()).await.is_err() {
+        tracing::warn!("some calls have not returned; the next start will repeat them safely");
+    }
+    app.stages.drained.cancel();
+}
