@@ -65,6 +65,10 @@ impl SqliteStore {
         backup::restore(home, backup, key_file)
     }
 
+    pub fn exists(home: &Path) -> bool {
+        home.join(database::DATABASE).exists()
+    }
+
     /// The file that holds the key of the store in `home`.
     pub fn key_file(home: &Path) -> PathBuf {
         home.join(database::KEY)
