@@ -1,0 +1,86 @@
+//! The commands. Each is its arguments, and a `run` that is written against the service alone.
+
+mod backup;
+mod cancel;
+mod change;
+mod check;
+mod events;
+mod inspect;
+mod plan;
+mod plugin;
+mod source;
+mod target;
+mod up;
+
+use crate::context::Context;
+use crate::problem::Result;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Find the mistakes in a blueprint
+    Check(check::Check),
+    /// Show what `up` would change
+    Plan(plan::Plan),
+    /// Create a deployment, or change it to match its blueprint
+    Up(up::Up),
+    /// Adopt objects that already exist, as part of an `up`
+    Import(up::Import),
+    /// Delete everything in a deployment
+    Down(change::Down),
+    /// Show a deployment and its resources
+    Status(inspect::Status),
+    /// Show a deployment's outputs
+    Outputs(inspect::Outputs),
+    /// Show what happened in a deployment's runs
+    Events(events::Events),
+    /// Go on with a run that failed, was cancelled or was interrupted
+    Resume(change::Resume),
+    /// Stop a run, and wait until it has stopped
+    Cancel(cancel::Cancel),
+    /// Compare the record with what exists
+    Drift(inspect::Drift),
+    /// Repair drift, using the stored blueprint
+    Heal(change::Heal),
+    /// Return to an earlier revision
+    Rollback(change::Rollback),
+    /// Show a deployment's runs and revisions
+    History(inspect::History),
+    /// Show the deployments
+    List(inspect::List),
+    /// Copy the store to a file, even while it is in use
+    Backup(backup::Backup),
+    /// Replace the store with a backup
+    Restore(backup::Restore),
+    /// Look after plugins
+    #[command(subcommand)]
+    Plugin(plugin::Plugin),
+    /// Show where deployments can go
+    #[command(subcommand)]
+    Target(target::Target),
+}
+
+impl Command {
+    pub async fn run(self, context: &Context) -> Result {
+        match self {
+            Self::Check(command) => command.run(context).await,
+            Self::Plan(command) => command.run(context).await,
+            Self::Up(command) => command.run(context).await,
+            Self::Import(command) => command.run(context).await,
+            Self::Down(command) => command.run(context).await,
+            Self::Status(command) => command.run(context).await,
+            Self::Outputs(command) => command.run(context).await,
+            Self::Events(command) => command.run(context).await,
+            Self::Resume(command) => command.run(context).await,
+            Self::Cancel(command) => command.run(context).await,
+            Self::Drift(command) => command.run(context).await,
+            Self::Heal(command) => command.run(context).await,
+            Self::Rollback(command) => command.run(context).await,
+            Self::History(command) => command.run(context).await,
+            Self::List(command) => command.run(context).await,
+            Self::Backup(command) => command.run(context).await,
+            Self::Restore(command) => command.run(context),
+            Self::Plugin(command) => command.run(context).await,
+            Self::Target(command) => command.run(context).await,
+        }
+    }
+}

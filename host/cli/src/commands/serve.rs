@@ -1,0 +1,101 @@
+//! `serve`, which puts this machine's engine behind the HTTP API.
+
+use std::sync::Arc;
+
+use mortise_api::{Backend, IssuedToken, Server, Settings, StoredTokens};
+use mortise_model::store::Store;
+use mortise_store::SqliteStore;
+use serde_json::json;
+use tokio::signal::unix::{SignalKind, signal};
+use tracing_subscriber::EnvFilter;
+
+use crate::context::Context;
+use crate::problem::{Exit, Problem, Result};
+use crate::render::text::{Line, bold};
+use crate::wiring::Embedded;
+
+/// The provider whose machines are folders on the server itself.
+const LOCAL_PROVIDER: &str = "local";
+
+#[derive(clap::Args)]
+pub struct Serve {
+    /// The address and port. Port 0 takes any free one [default: 127.0.0.1:7420]
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<String>,
+    /// Allow targets of the `local` provider, which gives every deployer a shell on this machine
+    #[arg(long)]
+    allow_local: bool,
+}
+
+impl Serve {
+    pub async fn run(self, context: &Context) -> Result {
+        context.require_no_server("serve")?;
+        log_as_json();
+        let mut settings = context.config()?.server.clone();
+        settings.listen = self.listen.unwrap_or(settings.listen);
+        settings.allow_local |= self.allow_local;
+
+        let stop = stop_signal()?;
+        let store: Arc<dyn Store> = Arc::new(SqliteStore::open(&context.home()?.folder)?);
+        let server = Server::bind(backend(context, &store, &settings)?, settings).await?;
+        // After all that can fail, since the token is shown only this once.
+        let first = StoredTokens::new(&store, &context.caller.name).first().await?;
+        let (url, token) = (server.url(), first.as_ref().map(|issued| &issued.secret));
+        if context.screen.json {
+            context.screen.json_lines(&[json!({ "url": url, "token": token })]);
+        }
+        context.screen.say(&greeting(&url, first.as_ref()));
+        server.run(stop).await?;
+        Ok(Exit::Success)
+    }
+}
+
+fn backend(context: &Context, store: &Arc<dyn Store>, settings: &Settings) -> Result<Backend> {
+    let config = context.config()?;
+    let (allowed, withheld): (Vec<_>, Vec<_>) = (config.targets.iter().cloned())
+        .partition(|target| settings.allow_local || target.provider != LOCAL_PROVIDER);
+    let Embedded { engine, plugins } = Embedded::open(context, store.clone(), allowed)?;
+    Ok(Backend {
+        host: engine,
+        plugins,
+        store: store.clone(),
+        limits: config.limits.clone(),
+        withheld_targets: withheld.into_iter().map(|target| target.name).collect(),
+    })
+}
+
+fn greeting(url: &str, first: Option<&IssuedToken>) -> Vec<Line> {
+    let mut lines = Vec::new();
+    if let Some(IssuedToken { token, secret }) = first {
+        lines.extend([
+            spans![format!("An administrator's token, shown once and good until {}:", token.expires)],
+            spans![],
+            spans!["    ", bold(secret)],
+            spans![],
+        ]);
+    }
+    lines.push(spans!["Listening on ", bold(url)]);
+    lines
+}
+
+/// Libraries are heard only when they warn, since at other levels some log what they send.
+fn log_as_json() {
+    let filter = EnvFilter::try_from_env("MORTISE_LOG").unwrap_or_else(|_| "warn,mortise=info".into());
+    let lines = tracing_subscriber::fmt().json().flatten_event(true).with_span_list(false);
+    lines.with_env_filter(filter).with_writer(std::io::stderr).init();
+}
+
+/// Listens from now, so that a signal that comes while the server starts is not lost.
+fn stop_signal() -> Result<impl Future<Output = ()>> {
+    let listen = |kind| {
+        signal(kind).map_err(|error| Problem::unavailable(format!("cannot hear signals: {error}")))
+    };
+    let mut terminate = listen(SignalKind::terminate())?;
+    let mut interrupt = listen(SignalKind::interrupt())?;
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}

@@ -1,0 +1,15 @@
+//! The service's answers as text. Nothing here does I/O.
+
+#[macro_use]
+pub mod text;
+pub mod deployment;
+pub mod diagnostic;
+pub mod event;
+pub mod listing;
+pub mod outcome;
+pub mod plan;
+mod table;
+#[cfg(test)]
+mod tests;
+mod value;
+pub mod words;
