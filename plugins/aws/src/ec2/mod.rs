@@ -10,7 +10,7 @@ use aws_sdk_ec2::Client;
 use aws_sdk_ec2::error::{DisplayErrorContext, ProvideErrorMetadata, SdkError};
 use aws_sdk_ec2::types::{Filter, Instance, ResourceType, SecurityGroup, Tag, TagSpecification};
 use mortise_sdk::portable::Tags;
-use mortise_sdk::{CloudAccess, Failure, Request, Result};
+use mortise_sdk::{CloudAccess, Failure, FailureKind, Request, Result};
 
 use crate::state::State;
 use crate::{errors, tags};
@@ -65,7 +65,7 @@ pub fn call_if_found<T, E: ProvideErrorMetadata + Error + 'static>(
     sending: impl Future<Output = Result<T, SdkError<E>>>,
 ) -> Result<Option<T>> {
     match call(action, sending) {
-        Err(failure) if failure.kind == mortise_sdk::FailureKind::NotFound => Ok(None),
+        Err(failure) if failure.kind == FailureKind::NotFound => Ok(None),
         answer => answer.map(Some),
     }
 }

@@ -20,7 +20,7 @@ use aws_smithy_types::endpoint::Endpoint;
 use mortise_sdk::{Failure, Result, http};
 
 /// The host fills in the real endpoint, and signs.
-const ENDPOINT: &str = "https://ec2.aws.invalid";
+const HOST: &str = "ec2.aws.invalid";
 
 /// Retries and time limits are off, since the engine owns both.
 pub fn client() -> Client {
@@ -64,7 +64,7 @@ struct Host;
 
 impl aws_sdk_ec2::config::endpoint::ResolveEndpoint for Host {
     fn resolve_endpoint(&self, _: &aws_sdk_ec2::config::endpoint::Params) -> EndpointFuture<'_> {
-        EndpointFuture::ready(Ok(Endpoint::builder().url(ENDPOINT).build()))
+        EndpointFuture::ready(Ok(Endpoint::builder().url(format!("https://{HOST}")).build()))
     }
 }
 
@@ -82,6 +82,9 @@ fn send(request: &HttpRequest) -> Result<HttpResponse> {
         outgoing = outgoing.header("content-type", content_type);
     }
     outgoing.body = request.body().bytes().unwrap_or_default().to_vec();
-    let answer = outgoing.send()?;
+    let answer = outgoing.send().map_err(|mut failure| {
+        failure.message = failure.message.replace(&format!("`{HOST}`"), "EC2");
+        failure
+    })?;
     Ok(HttpResponse::new(answer.status.try_into()?, answer.body.into()))
 }

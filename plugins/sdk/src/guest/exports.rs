@@ -16,6 +16,8 @@ fn route<P: Exported, T>(
     request: &str,
     call: impl FnOnce(&dyn AnyType, RawRequest) -> Result<T>,
 ) -> Result<T> {
+    // Without this the host would see only a trap, since there is no standard error.
+    std::panic::set_hook(Box::new(|panic| crate::log(panic.to_string())));
     let request: RawRequest = serde_json::from_str(request)?;
     call(P::PLUGIN.type_named(&request.type_name)?, request)
 }

@@ -91,6 +91,13 @@ fn failure(host: &str, code: ErrorCode) -> Failure {
         ErrorCode::TlsCertificateError => (Fatal, "its certificate is not trusted".into()),
         ErrorCode::LoopDetected => (Fatal, "it redirects in a loop".into()),
         ErrorCode::ConnectionRefused => (Transient, "the connection was refused".into()),
+        ErrorCode::ConnectionTerminated | ErrorCode::HttpResponseIncomplete => {
+            (Transient, "the connection closed before the answer came".into())
+        }
+        ErrorCode::ConnectionTimeout
+        | ErrorCode::ConnectionReadTimeout
+        | ErrorCode::ConnectionWriteTimeout
+        | ErrorCode::HttpResponseTimeout => (Transient, "it took too long".into()),
         ErrorCode::DnsError(_) | ErrorCode::DnsTimeout => {
             (Transient, "its name did not resolve".into())
         }
