@@ -11,3 +11,4 @@ mod isolation;
 mod limits;
 mod mock;
 mod schema;
+mod tls;
