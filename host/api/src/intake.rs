@@ -11,9 +11,9 @@ use mortise_service::{Goal, Submission, UpOptions};
 
 use crate::access::scope::Token;
 use crate::app::App;
-use crate::archive;
 use crate::problem::{Code, Problem, Result};
-use crate::requests::{Particulars, Place, PlanGoal, PlanRequest, Source, UpChoices};
+use crate::requests::{Particulars, PlanGoal, PlanRequest, Source, UpChoices};
+use crate::{archive, origin};
 
 pub struct Intake<'a> {
     pub app: &'a App,
@@ -28,14 +28,11 @@ impl Intake<'_> {
                 .help("give `blueprint` with a `name` and a `version`, or an `archive`"));
         };
         let entry = archive::entry(&bundle, entry.or(uploaded_entry))?;
-        let inputs =
-            inputs.into_iter().map(|(name, value)| {
-                let span =
-                    input_places.swap_remove(&name).map(|Place { file, line, column, length }| {
-                        Span { file: file.into(), line, column, length }
-                    });
-                (name, Given { value, span })
-            });
+        let origin = origin.map(|origin| origin::marked(self.token, &origin));
+        let inputs = inputs.into_iter().map(|(name, value)| {
+            let span = input_places.swap_remove(&name).map(Span::from);
+            (name, Given { value, span })
+        });
         Ok(Submission { entry, files: Arc::new(bundle), inputs: inputs.collect(), target, origin })
     }
 

@@ -22,6 +22,7 @@ mod origin;
 mod paging;
 mod problem;
 mod records;
+mod remote_only;
 mod requests;
 mod routes;
 mod server;
@@ -35,5 +36,6 @@ pub use crate::access::tokens::{IssuedToken, StoredTokens, TokenAdmin, TokenRequ
 pub use crate::app::Backend;
 pub use crate::client::{Client, Connection};
 pub use crate::name::Name;
+pub use crate::remote_only::RemoteOnly;
 pub use crate::server::Server;
 pub use crate::settings::{Settings, Tls};

@@ -1,7 +1,7 @@
 //! The bodies that ask for checks, plans and runs. The client writes them and the server reads them.
 
 use indexmap::IndexMap;
-use mortise_model::{Address, DeploymentName, Digest, Json};
+use mortise_model::{Address, DeploymentName, Digest, Json, Span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -48,6 +48,18 @@ pub struct Place {
     pub line: u32,
     pub column: u32,
     pub length: u32,
+}
+
+impl From<Place> for Span {
+    fn from(Place { file, line, column, length }: Place) -> Self {
+        Self { file: file.into(), line, column, length }
+    }
+}
+
+impl From<Span> for Place {
+    fn from(Span { file, line, column, length }: Span) -> Self {
+        Self { file: file.to_string(), line, column, length }
+    }
 }
 
 #[derive(Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -3,22 +3,21 @@
 use std::sync::Arc;
 
 use base64::prelude::*;
+use mortise_model::Limits;
 use mortise_model::blueprint::Given;
 use mortise_model::files::Files;
-use mortise_model::{Limits, Span};
 use mortise_service::{Goal, Result, Submission, UpOptions};
 
 use crate::archive;
-use crate::requests::{Particulars, Place, PlanGoal, PlanRequest, Source, UpChoices};
+use crate::requests::{Particulars, PlanGoal, PlanRequest, Source, UpChoices};
 
 pub fn submission(submission: Submission, limits: &Limits) -> Result<(Source, Particulars)> {
     let Submission { entry, files, inputs, target, origin } = submission;
     let mut particulars =
         Particulars { entry: Some(entry), target, origin, ..Particulars::default() };
     for (name, Given { value, span }) in inputs {
-        if let Some(Span { file, line, column, length }) = span {
-            let place = Place { file: file.to_string(), line, column, length };
-            particulars.input_places.insert(name.clone(), place);
+        if let Some(span) = span {
+            particulars.input_places.insert(name.clone(), span.into());
         }
         particulars.inputs.insert(name, value);
     }

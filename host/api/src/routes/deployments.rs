@@ -14,6 +14,7 @@ use crate::access::scope::{Role, Token};
 use crate::app::Shared;
 use crate::http::extract::{Path, Query};
 use crate::http::route::{DEPLOYER, Route, VIEWER};
+use crate::origin;
 use crate::paging::{Page, Paging};
 use crate::problem::{Code, Result};
 
@@ -83,9 +84,12 @@ async fn list(
 
 async fn status(
     State(app): State<Shared>,
+    token: Token,
     Path(name): Path<DeploymentName>,
 ) -> Result<Json<Status>> {
-    Ok(Json(app.host.status(&name).await?))
+    let mut status = app.host.status(&name).await?;
+    status.origin = status.origin.and_then(|origin| origin::shown_to(&token, &origin));
+    Ok(Json(status))
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
