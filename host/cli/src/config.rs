@@ -20,7 +20,6 @@ const STANDING_TARGETS: [&str; 2] = [DEFAULT_TARGET, "aws"];
 pub struct Config {
     pub targets: Vec<Target>,
     pub limits: Limits,
-    #[expect(dead_code, reason = "only `serve` reads it")]
     pub server: mortise_api::Settings,
 }
 

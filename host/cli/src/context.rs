@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::io::IsTerminal;
+use std::path::PathBuf;
 use std::{env, io};
 
 use mortise_service::Caller;
@@ -21,6 +22,12 @@ pub struct Globals {
     /// Make changes without asking
     #[arg(long, short, global = true)]
     pub yes: bool,
+    /// Run the command on this server, with the token in MORTISE_TOKEN
+    #[arg(long, global = true, env = "MORTISE_SERVER", value_name = "URL")]
+    pub server: Option<String>,
+    /// Trust only these PEM certificates for the server
+    #[arg(long, global = true, env = "MORTISE_SERVER_CA", value_name = "FILE")]
+    pub server_ca: Option<PathBuf>,
 }
 
 /// Sets up only what the command asks for.
@@ -61,6 +68,15 @@ impl Context {
 
     pub fn service(&self) -> Result<&dyn mortise_service::Service> {
         Ok(&*self.backend()?.service)
+    }
+
+    /// For a command that would otherwise seem to act on a server, and act here.
+    pub fn require_no_server(&self) -> Result<()> {
+        if self.globals.server.is_none() {
+            return Ok(());
+        }
+        Err(Problem::usage("this command works only on the machine that holds the store")
+            .help("run it there, without `--server` or MORTISE_SERVER"))
     }
 
     /// A command that changes things calls this before it does anything else.

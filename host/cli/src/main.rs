@@ -44,7 +44,10 @@ fn main() -> ExitCode {
         }
         Err(error) => error.exit(),
     };
-    if let Ok(filter) = EnvFilter::try_from_env("MORTISE_LOG") {
+    // A server sets up a log of its own.
+    if let Ok(filter) = EnvFilter::try_from_env("MORTISE_LOG")
+        && !matches!(cli.command, Command::Serve(_))
+    {
         tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).init();
     }
     let screen = Screen::new(cli.globals.json);

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use mortise_api::{Client, Connection, RemoteOnly, StoredTokens, TokenAdmin};
 use mortise_connect::{Credentials, Pool};
 use mortise_engine::{Engine, Parts};
 use mortise_formats::Formats;
+use mortise_model::machine::Machines;
 use mortise_model::store::Store;
 use mortise_sandbox::{Builtin, Directory, Settings};
 use mortise_service::{Host, PluginAdmin, Service};
@@ -13,22 +15,41 @@ use mortise_store::SqliteStore;
 use crate::config::DEFAULT_TARGET;
 use crate::context::Context;
 use crate::plugin_admin::DirectoryAdmin;
-use crate::problem::Result;
+use crate::problem::{Problem, Result};
+
+/// The provider whose machines are folders on this one.
+const LOCAL_PROVIDER: &str = "local";
 
 /// All that a command sees of the engine, wherever that runs.
 pub struct Backend {
     pub service: Arc<dyn Service>,
     pub plugins: Arc<dyn PluginAdmin>,
+    pub tokens: Arc<dyn TokenAdmin>,
     /// The engine, if it is in this process.
     host: Option<Arc<dyn Host>>,
 }
 
 impl Backend {
     pub fn open(context: &Context) -> Result<Self> {
+        if let Some(url) = &context.globals.server {
+            return Self::connect(context, url);
+        }
         // On demand, so that `check` and `plugin list` need no store.
-        let store = Arc::new(SqliteStore::on_demand(&context.home()?.folder));
-        let Embedded { engine, plugins } = Embedded::open(context, store)?;
-        Ok(Self { service: engine.clone(), plugins, host: Some(engine) })
+        let store: Arc<dyn Store> = Arc::new(SqliteStore::on_demand(&context.home()?.folder));
+        let tokens = Arc::new(StoredTokens::new(&store, &context.caller.name));
+        let Embedded { engine, plugins, .. } = Embedded::open(context, store, true)?;
+        Ok(Self { service: engine.clone(), plugins, tokens, host: Some(engine) })
+    }
+
+    fn connect(context: &Context, url: &str) -> Result<Self> {
+        let read = |file| std::fs::read(file).map_err(Problem::cannot("read", file));
+        let client = Arc::new(Client::new(Connection {
+            url: url.to_owned(),
+            token: std::env::var("MORTISE_TOKEN").ok(),
+            authority: context.globals.server_ca.as_deref().map(read).transpose()?,
+            limits: context.config()?.limits.clone(),
+        })?);
+        Ok(Self { service: client.clone(), plugins: client.clone(), tokens: client, host: None })
     }
 
     pub async fn close(self) {
@@ -42,10 +63,13 @@ impl Backend {
 pub struct Embedded {
     pub engine: Arc<Engine>,
     pub plugins: Arc<dyn PluginAdmin>,
+    /// The targets that it was not given.
+    pub withheld_targets: Vec<String>,
 }
 
 impl Embedded {
-    pub fn open(context: &Context, store: Arc<dyn Store>) -> Result<Self> {
+    /// Without `allow_local`, no blueprint can run a command on this machine.
+    pub fn open(context: &Context, store: Arc<dyn Store>, allow_local: bool) -> Result<Self> {
         let (home, config) = (context.home()?, context.config()?);
         let directory = Directory::open(Settings {
             plugin_dir: home.folder.join("plugins"),
@@ -55,15 +79,23 @@ impl Embedded {
             builtins: include!(concat!(env!("OUT_DIR"), "/builtins.rs")),
             signer: Arc::new(Credentials::new()),
         })?;
+        let (targets, withheld): (Vec<_>, Vec<_>) = (config.targets.iter().cloned())
+            .partition(|target| allow_local || target.provider != LOCAL_PROVIDER);
+        let pool: Arc<dyn Machines> =
+            Arc::new(Pool::new(home.folder.join("machines"), store.clone()));
         let engine = Engine::new(Parts {
-            machines: Arc::new(Pool::new(home.folder.join("machines"), store.clone())),
+            machines: if allow_local { pool } else { Arc::new(RemoteOnly(pool)) },
             store,
             plugins: directory.clone(),
             reader: Arc::new(Formats::new(config.limits.clone())),
-            targets: config.targets.clone(),
+            targets,
             default_target: DEFAULT_TARGET.to_owned(),
             limits: config.limits.clone(),
         });
-        Ok(Self { engine: Arc::new(engine), plugins: Arc::new(DirectoryAdmin(directory)) })
+        Ok(Self {
+            engine: Arc::new(engine),
+            plugins: Arc::new(DirectoryAdmin(directory)),
+            withheld_targets: withheld.into_iter().map(|target| target.name).collect(),
+        })
     }
 }

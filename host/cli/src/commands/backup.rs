@@ -68,5 +68,6 @@ impl Restore {
 }
 
 fn local_home(context: &Context) -> Result<&Path> {
+    context.require_no_server()?;
     Ok(&context.home()?.folder)
 }

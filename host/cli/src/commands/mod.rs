@@ -8,8 +8,10 @@ mod events;
 mod inspect;
 mod plan;
 mod plugin;
+mod serve;
 mod source;
 mod target;
+mod token;
 mod up;
 
 use crate::context::Context;
@@ -57,6 +59,11 @@ pub enum Command {
     /// Show where deployments can go
     #[command(subcommand)]
     Target(target::Target),
+    /// Serve the HTTP API and the console
+    Serve(serve::Serve),
+    /// Look after the tokens that a server accepts
+    #[command(subcommand)]
+    Token(token::Token),
 }
 
 impl Command {
@@ -81,6 +88,8 @@ impl Command {
             Self::Restore(command) => command.run(context),
             Self::Plugin(command) => command.run(context).await,
             Self::Target(command) => command.run(context).await,
+            Self::Serve(command) => command.run(context).await,
+            Self::Token(command) => command.run(context).await,
         }
     }
 }

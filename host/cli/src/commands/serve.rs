@@ -14,9 +14,6 @@ use crate::problem::{Exit, Problem, Result};
 use crate::render::text::{Line, bold};
 use crate::wiring::Embedded;
 
-/// The provider whose machines are folders on the server itself.
-const LOCAL_PROVIDER: &str = "local";
-
 #[derive(clap::Args)]
 pub struct Serve {
     /// The address and port. Port 0 takes any free one [default: 127.0.0.1:7420]
@@ -29,7 +26,7 @@ pub struct Serve {
 
 impl Serve {
     pub async fn run(self, context: &Context) -> Result {
-        context.require_no_server("serve")?;
+        context.require_no_server()?;
         log_as_json();
         let mut settings = context.config()?.server.clone();
         settings.listen = self.listen.unwrap_or(settings.listen);
@@ -51,24 +48,20 @@ impl Serve {
 }
 
 fn backend(context: &Context, store: &Arc<dyn Store>, settings: &Settings) -> Result<Backend> {
-    let config = context.config()?;
-    let (allowed, withheld): (Vec<_>, Vec<_>) = (config.targets.iter().cloned())
-        .partition(|target| settings.allow_local || target.provider != LOCAL_PROVIDER);
-    let Embedded { engine, plugins } = Embedded::open(context, store.clone(), allowed)?;
-    Ok(Backend {
-        host: engine,
-        plugins,
-        store: store.clone(),
-        limits: config.limits.clone(),
-        withheld_targets: withheld.into_iter().map(|target| target.name).collect(),
-    })
+    let Embedded { engine: host, plugins, withheld_targets } =
+        Embedded::open(context, store.clone(), settings.allow_local)?;
+    let limits = context.config()?.limits.clone();
+    Ok(Backend { host, plugins, store: store.clone(), limits, withheld_targets })
 }
 
 fn greeting(url: &str, first: Option<&IssuedToken>) -> Vec<Line> {
     let mut lines = Vec::new();
     if let Some(IssuedToken { token, secret }) = first {
         lines.extend([
-            spans![format!("An administrator's token, shown once and good until {}:", token.expires)],
+            spans![format!(
+                "An administrator's token, shown once and good until {}:",
+                token.expires
+            )],
             spans![],
             spans!["    ", bold(secret)],
             spans![],
@@ -80,7 +73,8 @@ fn greeting(url: &str, first: Option<&IssuedToken>) -> Vec<Line> {
 
 /// Libraries are heard only when they warn, since at other levels some log what they send.
 fn log_as_json() {
-    let filter = EnvFilter::try_from_env("MORTISE_LOG").unwrap_or_else(|_| "warn,mortise=info".into());
+    let filter =
+        EnvFilter::try_from_env("MORTISE_LOG").unwrap_or_else(|_| "warn,mortise=info".into());
     let lines = tracing_subscriber::fmt().json().flatten_event(true).with_span_list(false);
     lines.with_env_filter(filter).with_writer(std::io::stderr).init();
 }

@@ -48,7 +48,9 @@ impl Token {
                 // The token is alone on stdout, for a script to take.
                 screen.answer(&issued, |issued| vec![spans![&issued.secret]]);
                 let expires = issued.token.expires;
-                screen.tell(&[dim(format!("It is good until {expires}, and cannot be shown again."))]);
+                screen.tell(&[dim(format!(
+                    "It is good until {expires}, and cannot be shown again."
+                ))]);
             }
             Self::List => screen.answer(&admin.tokens().await?, |tokens| listing(tokens)),
             Self::Revoke { name } => {
@@ -72,13 +74,16 @@ fn listing(tokens: &[mortise_api::Token]) -> Vec<Line> {
     if tokens.is_empty() {
         return vec![spans!["No tokens. Make one with `mortise token create NAME`."]];
     }
-    let limit = |names: Option<Vec<&str>>| names.map_or_else(|| dim("all"), |it| spans![it.join(", ")]);
+    let limit =
+        |names: Option<Vec<&str>>| names.map_or_else(|| dim("all"), |it| spans![it.join(", ")]);
     let rows = tokens.iter().map(|token| {
         [
             bold(token.name.as_str()),
             spans![token.role.as_str()],
             limit(token.targets.as_ref().map(|all| all.iter().map(String::as_str).collect())),
-            limit(token.deployments.as_ref().map(|all| all.iter().map(NamePattern::as_str).collect())),
+            limit(
+                token.deployments.as_ref().map(|all| all.iter().map(NamePattern::as_str).collect()),
+            ),
             match token.revoked {
                 Some(_) => red("revoked"),
                 None if token.expires <= Time::now() => red("expired"),

@@ -8,7 +8,7 @@ pub mod event;
 pub mod listing;
 pub mod outcome;
 pub mod plan;
-mod table;
+pub mod table;
 #[cfg(test)]
 mod tests;
 mod value;
