@@ -2,14 +2,14 @@
 # Installs what the end-to-end tests and the script linters need, on Debian 12.
 # Each part is skipped when it is already in place.
 #
-#   scripts/setup-tests.sh [packages] [venv] [guest]     (default: all three)
+#   scripts/setup-tests.sh [packages] [venv] [guest] [oras]     (default: all)
 set -euo pipefail
 
 repo=$(cd "$(dirname "$0")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/mortise
 suite=bookworm
-host_packages=(curl debootstrap eatmydata iproute2 nftables openssh-client postgresql procps
-    python3-venv shellcheck util-linux)
+host_packages=(apache2-utils curl debootstrap docker-registry eatmydata iproute2 nftables
+    openssh-client postgresql procps python3-venv shellcheck util-linux)
 
 say() { echo "setup-tests: $*" >&2; }
 
@@ -37,6 +37,21 @@ install_venv() {
     [ -x "$venv/bin/pip" ] || python3 -m venv "$venv"
     "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$wanted"
     cp "$wanted" "$venv/requirements.txt"
+}
+
+# Debian 12 has no oras, so it comes from conda-forge unless it is on the PATH.
+install_oras() {
+    local conda prefix=$cache/oras
+    if [ -x "$prefix/bin/oras" ] || command -v oras >/dev/null; then return 0; fi
+    for conda in micromamba mamba conda; do
+        command -v "$conda" >/dev/null || continue
+        say "installing oras in $prefix"
+        rm -rf "$prefix"
+        "$conda" create --yes --quiet --prefix "$prefix" --override-channels \
+            --channel conda-forge 'oras>=1.2' >&2 && return 0
+    done
+    say "could not install oras: put it on the PATH, or install micromamba and run this again"
+    return 1
 }
 
 # The archive that this machine's own apt takes the suite from.
@@ -74,13 +89,13 @@ install_guest() {
     [ "$(readlink "$cache/guest")" = "guest-$key" ] || ln -sfn "guest-$key" "$cache/guest"
 }
 
-[ $# -gt 0 ] || set -- packages venv guest
+[ $# -gt 0 ] || set -- packages venv guest oras
 mkdir -p "$cache"
 for part in "$@"; do
     case $part in
-    packages | venv | guest) ;;
+    packages | venv | guest | oras) ;;
     *)
-        say "no part is called '$part'; the parts are packages, venv and guest"
+        say "no part is called '$part'; the parts are packages, venv, guest and oras"
         exit 2
         ;;
     esac
