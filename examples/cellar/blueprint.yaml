@@ -7,7 +7,7 @@ mortise: 1
 inputs:
   size: { type: string, default: small }
   image: { type: string, default: debian-12 }
-  web_count: { type: integer, default: 1, minimum: 1 }
+  web_count: { type: integer, default: 1, min: 1 }
   db_password: { type: string, secret: true, default: only-for-the-demo }
 
 resources:

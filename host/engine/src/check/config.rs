@@ -1,0 +1,160 @@
+//! One resource's config and `ready` check. Check, plan and run all compute them here, each with
+//! more values known than the last.
+
+use std::collections::HashSet;
+
+use mortise_model::blueprint::{Blueprint, Kind, ProbeKind, RESERVED_NAMES, Repeat, Resource};
+use mortise_model::expr::{Expr, Key, Scope};
+use mortise_model::machine::Probe;
+use mortise_model::plugin::Finding;
+use mortise_model::target::Target;
+use mortise_model::{Diagnostic, Failure, Span, Value};
+
+use crate::Found;
+use crate::context::{Context, diagnose};
+use crate::graph::{Graph, NodeId, unknown_input, unknown_reference};
+use crate::record::Spec;
+
+/// What a resource asks for, fitted to its type's schema.
+pub fn configure(
+    graph: &Graph,
+    id: NodeId,
+    values: &[Value],
+    errors: &mut Vec<Diagnostic>,
+) -> Spec {
+    let Some(member) = graph.member(id) else { return Spec::default() };
+    let declared = &member.declared;
+    for expr in declared.on.iter().chain(&declared.after) {
+        graph.evaluate(id, expr, values, errors);
+    }
+    let mut config = graph.evaluate(id, &declared.with, values, errors);
+    if let Some(binding) = &member.binding {
+        let misfits = binding.kind.config.fit(&mut config);
+        let subject = || format!("this `{}`", binding.kind.name);
+        errors.extend(misfits.iter().map(|misfit| misfit.locate(&subject(), &declared.with)));
+    }
+    Spec { config, files: member.files.clone(), folder: graph.folder(id).to_owned() }
+}
+
+/// A resource's `ready` check, if it has one that is known.
+pub fn probe(
+    graph: &Graph,
+    id: NodeId,
+    values: &[Value],
+    errors: &mut Vec<Diagnostic>,
+) -> Option<Probe> {
+    let ready = graph.member(id)?.declared.ready.as_ref()?;
+    let subject = graph.evaluate(id, &ready.subject, values, errors);
+    if subject.has_unknown() {
+        return None;
+    }
+    let text = match subject.exposed() {
+        Value::Number(number) => Some(number.to_string()),
+        other => other.as_str().map(str::to_owned),
+    };
+    let is_url = |text: &String| text.starts_with("http://") || text.starts_with("https://");
+    let (probe, wanted) = match ready.probe {
+        ProbeKind::Tcp => {
+            let port = text.and_then(|text| text.parse().ok()).filter(|port| *port > 0);
+            (port.map(Probe::Tcp), "a port from 1 to 65535")
+        }
+        ProbeKind::Http => {
+            (text.filter(is_url).map(Probe::Http), "a URL such as `http://:8080/health`")
+        }
+        ProbeKind::Command => (text.map(Probe::Command), "a shell command"),
+    };
+    if probe.is_none() {
+        let found = Diagnostic::error(
+            "invalid-value",
+            format!("this `ready` check cannot use {subject:?}"),
+        );
+        errors.push(found.help(format!("give it {wanted}")).at(&ready.subject.span));
+    }
+    probe
+}
+
+/// Puts what `validate` or `preflight` found on the blueprint's lines.
+pub fn report_findings(
+    graph: &Graph,
+    id: NodeId,
+    findings: Result<Vec<Finding>, Failure>,
+    errors: &mut Vec<Diagnostic>,
+) {
+    let Some(member) = graph.member(id) else { return };
+    let span = |property: &Option<String>| match property {
+        Some(pointer) => member.declared.with.span_of(pointer),
+        None => &member.declared.span,
+    };
+    let findings = findings.unwrap_or_else(|failure| {
+        let span = span(&failure.property);
+        errors.push(*diagnose(
+            &format!("`{}` could not be checked", graph[id].address),
+            failure,
+            span,
+        ));
+        Vec::new()
+    });
+    for finding in findings {
+        let found = Diagnostic::new(finding.severity, &finding.code, finding.message);
+        let mut found = Diagnostic { help: finding.help, ..found.at(span(&finding.property)) };
+        let elsewhere =
+            finding.file.and_then(|file| mortise_model::files::join(graph.folder(id), &file).ok());
+        if let Some(file) = elsewhere {
+            let line = finding.line.unwrap_or(1);
+            found = found.at(&Span { file: file.into(), line, column: 1, length: 1 });
+        }
+        errors.push(found);
+    }
+}
+
+struct Anything;
+
+impl Scope for Anything {
+    fn lookup(&self, _: &str, _: &[Key], _: &Span) -> Found<Value> {
+        Ok(Value::Unknown)
+    }
+}
+
+/// Checks what these inputs leave unused, so that a mistake there does not wait for other inputs:
+/// the names in every branch, and the type and properties of each resource that is switched off.
+pub async fn check_declared(
+    cx: &Context,
+    blueprint: &Blueprint,
+    expanded: &HashSet<Span>,
+    target: Option<&Target>,
+    errors: &mut Vec<Diagnostic>,
+) {
+    let outputs = blueprint.outputs.values().map(|output| &output.value);
+    for expr in blueprint.resources.values().flat_map(|it| expressions(it)).chain(outputs) {
+        expr.references(&mut |root, path, span| match (root, path) {
+            ("inputs", [Key::Name(name), ..]) if !blueprint.inputs.contains_key(name) => {
+                errors.push(unknown_input(name, blueprint, Some(span)));
+            }
+            _ if RESERVED_NAMES.contains(&root) || blueprint.resources.contains_key(root) => {}
+            _ => errors.push(unknown_reference(root, blueprint, span)),
+        });
+    }
+    // With no graph at all, the blueprint is past a limit, and more findings would only be slow.
+    let Some(target) = target.filter(|_| !errors.iter().any(|it| it.code == "too-large")) else {
+        return;
+    };
+    for resource in blueprint.resources.values().filter(|it| !expanded.contains(&it.span)) {
+        let (Kind::Type(written), None) = (&resource.kind, &resource.target) else { continue };
+        match cx.catalogue.resolve(&written.value, target).await {
+            Err(found) => errors.push(found.at(&written.span)),
+            Ok(kind) => {
+                let misfits = kind.config.fit(&mut resource.with.evaluate(&Anything, errors));
+                let subject = format!("this `{}`", kind.name);
+                errors.extend(misfits.iter().map(|misfit| misfit.locate(&subject, &resource.with)));
+            }
+        }
+    }
+}
+
+pub fn expressions(resource: &Resource) -> impl Iterator<Item = &Expr> {
+    let repeat = resource.repeat.as_ref().map(|(Repeat::Count(expr) | Repeat::ForEach(expr))| expr);
+    let ready = resource.ready.as_ref().map(|ready| &ready.subject);
+    let optional =
+        [resource.on.as_ref(), repeat, resource.when.as_ref(), resource.target.as_ref(), ready];
+    [&resource.with].into_iter().chain(&resource.after).chain(optional.into_iter().flatten())
+}

@@ -1,0 +1,249 @@
+//! Working out what a goal would take. Nothing here writes to the world or to the journal.
+
+mod decide;
+mod describe;
+mod refresh;
+mod walk;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use mortise_model::{DeploymentName, Diagnostic, Digest, ObjectId, Value};
+use mortise_service::{Action, Caller, Goal, GoalKind, Plan, PlannedChange, Result, Time};
+
+pub use self::decide::{Decision, Host, Wish, decide};
+pub use self::describe::differences;
+pub use self::refresh::refresh;
+use self::walk::Walk;
+use crate::check::{self, Checked};
+use crate::context::Context;
+use crate::goal::Aim;
+use crate::graph::Graph;
+use crate::record::{Object, Pin, Record, Revision, Source};
+use crate::sources::FileSet;
+use crate::{Engine, to_json};
+
+/// A plan, with all that a run needs to carry it out.
+pub struct Proposal {
+    pub cx: Arc<Context>,
+    pub plan: Plan,
+    pub graph: Graph,
+    /// The most that may be done to each node.
+    pub actions: Vec<Action>,
+    /// The record as the run would begin: refreshed, renamed and with its new revision.
+    pub record: Record,
+    /// The objects that no resource asks for any more.
+    pub unwanted: BTreeSet<ObjectId>,
+    /// The revision's files.
+    pub files: FileSet,
+}
+
+pub async fn propose(
+    engine: &Engine,
+    caller: &Caller,
+    name: &DeploymentName,
+    record: Record,
+    goal: Goal,
+) -> Result<Proposal> {
+    let upgrade = matches!(&goal, Goal::Up(_, options) if options.upgrade_plugins);
+    let cx = Context::new(engine, caller, name.as_str(), &record, upgrade);
+    let proposal = propose_in(&cx, name, record, goal).await;
+    cx.audit.flush(engine).await;
+    proposal
+}
+
+async fn propose_in(
+    cx: &Arc<Context>,
+    name: &DeploymentName,
+    mut record: Record,
+    goal: Goal,
+) -> Result<Proposal> {
+    let mut aim = Aim::of(cx, &record, goal).await?;
+    let mut found = std::mem::take(&mut aim.warnings);
+    let (graph, values, source) = match aim.material.take() {
+        Some(material) => {
+            let Checked { graph, values, source, diagnostics, .. } =
+                check::check(cx, material, true).await;
+            found.extend(diagnostics);
+            (graph, values, Some(source))
+        }
+        None => Default::default(),
+    };
+    let stored = record.revision(record.revision).map(|revision| &revision.source);
+    let files = source.as_ref().or(stored).map(|source| source.files.clone()).unwrap_or_default();
+    cx.bundle(&files).await?;
+    let gate = |found: &[Diagnostic]| match found.iter().any(Diagnostic::is_error) {
+        true => Err(cx.refusal(found.to_vec(), &files)),
+        false => Ok(()),
+    };
+    gate(&found)?;
+    update_record(cx, &mut record, &aim, &mut found).await;
+    gate(&found)?;
+
+    let mut walk = Walk {
+        cx,
+        graph: &graph,
+        record: &mut record,
+        imports: &aim.options.imports,
+        errors: &mut found,
+        actions: vec![Action::Keep; values.len()],
+        values,
+        changes: Vec::new(),
+        to_make: Vec::new(),
+    };
+    walk.through_graph().await;
+    let Walk { values, actions, mut changes, to_make, .. } = walk;
+    let unchanged = graph.by_address.len().saturating_sub(changes.len());
+    let unwanted = plan_removals(&record, &graph, &mut changes, &mut found);
+    gate(&found)?;
+    check::preflight(cx, &graph, to_make, &mut found).await;
+    pin_plugins(cx, &graph, &mut record, aim.kind, &mut found).await;
+    gate(&found)?;
+    cx.present(&mut found, &files);
+
+    if let Some(source) = source {
+        enter_revision(&mut record, source, &aim);
+    }
+    let show = |(name, mut value): (String, Value)| {
+        cx.secrets.mark(&mut value, &Value::Null);
+        (name, value.masked())
+    };
+    let plan = Plan {
+        id: None,
+        deployment: name.clone(),
+        goal: aim.kind,
+        target: record.target.clone(),
+        fingerprint: fingerprint(&record, aim.kind, &files, &changes),
+        changes,
+        unchanged,
+        outputs: graph.outputs(&values).into_iter().map(show).collect(),
+        diagnostics: found,
+    };
+    Ok(Proposal { cx: cx.clone(), plan, graph, actions, record, unwanted, files })
+}
+
+async fn update_record(
+    cx: &Arc<Context>,
+    record: &mut Record,
+    aim: &Aim,
+    found: &mut Vec<Diagnostic>,
+) {
+    // This is also what keeps a caller away from the objects of a target that is not theirs.
+    for object in record.objects.values() {
+        found.extend(cx.bind(object).await.err().map(|error| *error));
+    }
+    if found.iter().any(Diagnostic::is_error) {
+        return;
+    }
+    if aim.options.upgrade_plugins {
+        found.extend(refresh::migrate(cx, record).await.err().map(|error| *error));
+    }
+    if let Some(mended) = &aim.mended {
+        refresh::mend(cx, record, &**mended);
+    }
+    if aim.kind == GoalKind::Down {
+        // Deleting copes with what is gone. Only the machines' addresses are worth a look, and a
+        // failure to get them must not stand in the way.
+        let hosts: BTreeSet<_> =
+            record.objects.values().filter_map(|it| it.machine.clone()).collect();
+        refresh(cx, record, |object| hosts.contains(&object.id)).await;
+    } else if !aim.options.skip_refresh {
+        found.extend(refresh(cx, record, |_| true).await);
+    }
+}
+
+fn plan_removals(
+    record: &Record,
+    graph: &Graph,
+    changes: &mut Vec<PlannedChange>,
+    found: &mut Vec<Diagnostic>,
+) -> BTreeSet<ObjectId> {
+    let wanted =
+        |it: &&Object| record.is_current(it) && graph.by_address.contains_key(it.address());
+    let unwanted: Vec<_> = record.in_order().into_iter().rev().filter(|it| !wanted(it)).collect();
+    for object in &unwanted {
+        let (address, placement) = (object.address(), &object.placement);
+        let current = record.is_current(object);
+        if placement.protect && !placement.retain && current && object.is_worth_protecting() {
+            let message = format!("`{address}` is protected, and this would delete it");
+            let help =
+                "run `up` with its `protect` removed first, or with `retain: true` to keep it";
+            found.push(Diagnostic::error("protected", message).help(help));
+        }
+        let action = if object.is_retained() { Action::Forget } else { Action::Delete };
+        let reason = (!current).then(|| "an earlier run replaced it".to_owned());
+        changes.push(describe::bare(address, &object.type_name, action, reason));
+    }
+    unwanted.into_iter().map(|object| object.id.clone()).collect()
+}
+
+async fn pin_plugins(
+    cx: &Context,
+    graph: &Graph,
+    record: &mut Record,
+    goal: GoalKind,
+    found: &mut Vec<Diagnostic>,
+) {
+    let used = graph.members().map(|(_, member)| member.bound().kind.plugin_name());
+    let names: BTreeSet<_> =
+        used.chain(record.objects.values().map(|it| it.plugin.as_str())).collect();
+    let mut pins = BTreeMap::new();
+    for name in names {
+        let Ok(Some(plugin)) = cx.catalogue.plugin(name).await else { continue };
+        let pin =
+            Pin { digest: plugin.digest().clone(), version: plugin.manifest().version.clone() };
+        let installed = cx.engine.plugins.named(name).await;
+        if let Some(other) =
+            installed.filter(|it| *it.digest() != pin.digest && goal == GoalKind::Up)
+        {
+            let message = format!(
+                "this deployment keeps plugin `{name}` {}, though another build ({}) is installed",
+                pin.version,
+                other.manifest().version
+            );
+            found.push(
+                Diagnostic::warning("plugin-pinned", message)
+                    .help("move to it with `--upgrade-plugins`"),
+            );
+        }
+        pins.insert(name.to_owned(), pin);
+    }
+    record.pins = pins;
+}
+
+/// Makes `source` the present revision, which is a new one unless nothing in it has changed.
+fn enter_revision(record: &mut Record, source: Source, aim: &Aim) {
+    record.target.clone_from(&source.target);
+    let candidate = aim.revision.unwrap_or(record.revision);
+    let next = record
+        .runs
+        .iter()
+        .map(|run| run.revision)
+        .chain(record.revisions.iter().map(|it| it.number));
+    let next = next.max().unwrap_or(0) + 1;
+    let origin = aim.origin.clone();
+    match record.revisions.iter_mut().find(|it| it.number == candidate && it.source == source) {
+        Some(revision) => (record.revision, revision.origin) = (candidate, origin),
+        None => {
+            record.revision = next;
+            record.revisions.push(Revision {
+                number: next,
+                created: Time::now(),
+                source,
+                origin,
+                applied: false,
+            });
+        }
+    }
+}
+
+/// It covers no secret, since anyone who may see a plan could guess at one through it.
+fn fingerprint(
+    record: &Record,
+    goal: GoalKind,
+    files: &FileSet,
+    changes: &[PlannedChange],
+) -> Digest {
+    let last_run = record.runs.last().map(|run| run.number);
+    Digest::of(to_json(&(last_run, goal, &record.target, &record.pins, files, changes)).as_bytes())
+}

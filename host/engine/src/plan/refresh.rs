@@ -1,0 +1,101 @@
+//! Bringing a copy of the record up to date, before anything is decided from it.
+
+use std::sync::Arc;
+
+use futures::future::join_all;
+use mortise_model::Diagnostic;
+use mortise_model::files::Files;
+use mortise_model::manifest::Hook;
+
+use crate::Found;
+use crate::context::{Context, diagnose};
+use crate::record::{Entry, Object, Record, Stage};
+
+/// Reads each chosen object, all at once. It gives nothing for one whose type cannot read, or
+/// whose last step may still be under way.
+async fn read_all(
+    cx: &Arc<Context>,
+    record: &Record,
+    chosen: impl Fn(&Object) -> bool,
+) -> Vec<Found<Entry>> {
+    let mut reads = Vec::new();
+    for object in record.objects.values().filter(|object| chosen(object)) {
+        if object.stage != Stage::New && object.intent.is_none() {
+            reads.push(read(cx, record, object));
+        }
+    }
+    join_all(reads).await.into_iter().filter_map(Result::transpose).collect()
+}
+
+async fn read(cx: &Arc<Context>, record: &Record, object: &Object) -> Found<Option<Entry>> {
+    let binding = cx.bind(object).await?;
+    if !binding.kind.has_hook(Hook::Read) {
+        return Ok(None);
+    }
+    // Boxed, so that an object with nothing to read costs next to no memory.
+    let observe = Box::pin(async {
+        let mut call = cx.call_about(&binding, object, None, None).await?;
+        if let Some(machine) = object.machine.as_ref().and_then(|id| record.objects.get(id)) {
+            call.reach.workplace = Some(cx.workplace(machine, &object.id).await?);
+        }
+        cx.observe(&binding, object, &call).await
+    });
+    let doing = || format!("`{}` could not be read", object.address());
+    observe.await.map(Some).map_err(|failure| diagnose(&doing(), failure, &object.placement.span))
+}
+
+/// Records what exists. Machines go first, so that nobody knocks on one that is gone.
+pub async fn refresh(
+    cx: &Arc<Context>,
+    record: &mut Record,
+    chosen: impl Fn(&Object) -> bool,
+) -> Vec<Diagnostic> {
+    let mut errors = Vec::new();
+    for on_machine in [false, true] {
+        let reachable = |object: &Object| match &object.machine {
+            None => !on_machine,
+            Some(id) => on_machine && record.objects.get(id).is_some_and(|machine| !machine.gone),
+        };
+        for entry in read_all(cx, record, |object| chosen(object) && reachable(object)).await {
+            match entry {
+                Ok(entry) => record.revise(entry),
+                Err(found) => errors.push(*found),
+            }
+        }
+    }
+    errors
+}
+
+/// Lets each upgraded plugin rewrite the state that its pinned version left.
+pub async fn migrate(cx: &Arc<Context>, record: &mut Record) -> Found<()> {
+    let mut entries = Vec::new();
+    for object in record.objects.values().filter(|object| !object.state.is_null()) {
+        let binding = cx.bind(object).await?;
+        let plugin = &binding.kind.plugin;
+        let Some(pin) =
+            record.pins.get(&object.plugin).filter(|pin| pin.digest != *plugin.digest())
+        else {
+            continue;
+        };
+        let migrated = async {
+            let call = cx.call_about(&binding, object, None, None).await?;
+            plugin.migrate(&call.request, &pin.version, &call.reach).await
+        };
+        let doing = format!("the state of `{}` could not be migrated", object.address());
+        let state = migrated.await.map_err(|it| diagnose(&doing, it, &object.placement.span))?;
+        entries.push(Entry::StepPending { id: object.id.clone(), state });
+    }
+    entries.into_iter().for_each(|entry| record.revise(entry));
+    Ok(())
+}
+
+/// Gives objects the mended versions of their files, for a teardown that a script has held up.
+pub fn mend(cx: &Context, record: &mut Record, mended: &dyn Files) {
+    let objects = record.objects.values_mut().filter(|it| it.troubled && it.intent.is_none());
+    for (path, digest) in objects.flat_map(|object| &mut object.spec.files) {
+        if let Ok(content) = mended.read(path) {
+            *digest = mortise_model::Digest::of(&content);
+            cx.remember([(digest.clone(), content)]);
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! All that is known of a deployment, as a pure function of its journal.
+//!
+//! The JSON form of these types is the stored format. A new field needs a default, and nothing
+//! may be renamed.
+
+mod entry;
+mod object;
+
+use std::collections::{BTreeMap, HashMap};
+
+use indexmap::IndexMap;
+use mortise_model::{Address, Diagnostic, Digest, ObjectId, Value};
+use mortise_service::{Outline, Run, RunStatus, Time};
+use serde::{Deserialize, Serialize};
+
+pub use self::entry::{Ending, Entry, Impossible};
+pub use self::object::{Intent, Object, Placement, Spec, Stage, Unsettled};
+use crate::sources::FileSet;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Record {
+    /// Every object that may exist.
+    pub objects: BTreeMap<ObjectId, Object>,
+    /// The object at each address. The others have been replaced, and are yet to be deleted.
+    pub current: BTreeMap<Address, ObjectId>,
+    pub outputs: IndexMap<String, Value>,
+    pub pins: BTreeMap<String, Pin>,
+    /// The present revision's, which stays after `down`.
+    pub target: String,
+    pub revisions: Vec<Revision>,
+    /// The revision that the last run aimed for.
+    pub revision: u32,
+    /// The last revision that a run reached.
+    pub settled: Option<u32>,
+    /// The latest runs, oldest first.
+    pub runs: Vec<Run>,
+    pub progress: Progress,
+    pub last_event: u64,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Pin {
+    pub digest: Digest,
+    pub version: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Revision {
+    pub number: u32,
+    pub created: Time,
+    pub source: Source,
+    pub origin: Option<String>,
+    pub applied: bool,
+}
+
+/// All that a graph is built from.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Source {
+    pub entry: String,
+    pub files: FileSet,
+    /// Those that were given, with the secret ones marked.
+    pub inputs: BTreeMap<String, Value>,
+    pub target: String,
+}
+
+/// How far the last run came, and the terms on which it would be resumed.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Progress {
+    /// The resources that it has yet to finish.
+    pub remaining: BTreeMap<Address, Outline>,
+    pub failed: BTreeMap<Address, Diagnostic>,
+    pub blocked: BTreeMap<Address, Address>,
+    pub targets: Option<Vec<String>>,
+    pub rollback: bool,
+}
+
+impl Record {
+    pub fn fold(journal: &[Vec<u8>]) -> Result<Self, Impossible> {
+        let mut record = Self::default();
+        for entry in journal {
+            record.apply(serde_json::from_slice(entry)?)?;
+        }
+        Ok(record)
+    }
+
+    pub fn at(&self, address: &Address) -> Option<&Object> {
+        self.objects.get(self.current.get(address)?)
+    }
+
+    pub fn is_current(&self, object: &Object) -> bool {
+        self.current.get(object.address()) == Some(&object.id)
+    }
+
+    pub fn revision(&self, number: u32) -> Option<&Revision> {
+        self.revisions.iter().find(|revision| revision.number == number)
+    }
+
+    /// The last run, if nothing has recorded its end.
+    pub fn open_run(&self) -> Option<&Run> {
+        self.runs.last().filter(|run| run.status == RunStatus::Running)
+    }
+
+    /// Applies an entry to a planner's own copy. It is about an object that was just looked up.
+    pub fn revise(&mut self, entry: Entry) {
+        self.apply(entry).expect("the object is in the record");
+    }
+
+    /// Every object, after those that it depends on and otherwise by address.
+    pub fn in_order(&self) -> Vec<&Object> {
+        let mut objects: Vec<_> = self.objects.values().collect();
+        objects.sort_by_key(|object| object.address());
+        let index: HashMap<_, _> =
+            objects.iter().enumerate().map(|(at, it)| (&it.id, at)).collect();
+        let needs = |it: &&Object| {
+            it.placement.depends_on.iter().filter_map(|id| index.get(id).copied()).collect()
+        };
+        let order = crate::graph::total_order(&objects.iter().map(needs).collect::<Vec<_>>());
+        order.into_iter().map(|at| objects[at]).collect()
+    }
+}

@@ -1,0 +1,165 @@
+//! Stopping and deleting, however little of an object was made or is left.
+
+use std::sync::Arc;
+
+use mortise_model::ObjectId;
+use mortise_model::manifest::Step;
+use mortise_service::{Action, EventKind};
+
+use super::{Execution, Halt, Outcome};
+use crate::context::diagnose;
+use crate::record::{Entry, Object, Stage};
+
+impl Execution {
+    /// A replacement that was planned for an unknown value can turn out not to be needed.
+    fn unwanted(&self, id: &ObjectId) -> Option<Object> {
+        self.journal.read(|record| {
+            let object = record.objects.get(id)?;
+            let wanted =
+                record.is_current(object) && self.graph.by_address.contains_key(object.address());
+            (!wanted).then(|| object.clone())
+        })
+    }
+
+    pub(super) async fn delete_if_unwanted(self: &Arc<Self>, id: &ObjectId) -> Outcome {
+        match self.unwanted(id) {
+            Some(_) => self.destroy(id).await,
+            None => Ok(()),
+        }
+    }
+
+    pub(super) async fn detach(self: &Arc<Self>, id: &ObjectId) -> Outcome {
+        let _claim = self.claim(id).await;
+        let attached = |it: &Object| {
+            it.is_worth_protecting() && !it.is_retained() && it.open_step() != Some(Step::Delete)
+        };
+        let Some(object) = self.unwanted(id).filter(attached) else { return Ok(()) };
+        let bare = object.spec.clone().keeping(&object.placement.late, None);
+        if bare == object.spec && object.intent.is_none() && !object.troubled {
+            return Ok(());
+        }
+        self.abandon(&object).await?;
+        let detached = self.step(id, Step::Update, Some(bare)).await;
+        // If it mattered, the deletion that follows says so.
+        self.overlook(detached, |_| true)
+    }
+
+    /// Deletes or forgets an object, after all that is on it. It does nothing the second time.
+    pub(super) async fn destroy(self: &Arc<Self>, id: &ObjectId) -> Outcome {
+        let _claim = self.claim(id).await;
+        let Some(object) = self.object(id) else { return Ok(()) };
+        let is_machine = self.binding(&object).await?.kind.spec().machine;
+        if is_machine {
+            for tenant in self.tenants(id) {
+                Box::pin(self.destroy(&tenant)).await?;
+            }
+        }
+        let action = if object.is_retained() { Action::Forget } else { Action::Delete };
+        if action == Action::Delete {
+            if is_machine {
+                self.forget_machine(&object).await?;
+            }
+            self.delete(&object, is_machine).await?;
+        }
+        let resource = object.address().clone();
+        self.journal.write_all(|pending| {
+            if pending.record().objects.contains_key(id) {
+                pending.entry(Entry::Removed(id.clone()));
+            }
+            if !self.graph.by_address.contains_key(&resource) {
+                pending.entry(Entry::ResourceDone(resource.clone()));
+            }
+            pending.event(EventKind::ResourceDone { resource, action });
+        });
+        Ok(())
+    }
+
+    async fn forget_machine(&self, machine: &Object) -> Outcome {
+        // A crash from here on must find its tenants gone, and the machine on its way out.
+        self.journal.write(Entry::Vanished(machine.id.clone()));
+        self.journal.sync().await.map_err(|_| Halt::Stopped)?;
+        self.cx.engine.machines.forget(&machine.id).await.map_err(|failure| {
+            let doing = format!("`{}` could not be cleared away", machine.address());
+            Halt::failed(
+                machine.address(),
+                Some("delete"),
+                *diagnose(&doing, failure, &machine.placement.span),
+            )
+        })
+    }
+
+    async fn delete(self: &Arc<Self>, object: &Object, is_machine: bool) -> Outcome {
+        let id = &object.id;
+        let machine = object.machine.as_ref().map(|machine| self.object(machine));
+        if machine.as_ref().is_some_and(|it| it.as_ref().is_none_or(|machine| machine.gone)) {
+            return Ok(());
+        }
+        let going_too =
+            object.machine.as_ref().is_some_and(|machine| self.doomed.contains(machine));
+        let half_made = object.stage == Stage::New && machine.is_some();
+        match object.open_step() {
+            Some(Step::Delete) => {}
+            // The request may have arrived unseen, and only its answer says what it made.
+            Some(Step::Create) if machine.is_none() => self.learn_what_was_made(id).await?,
+            _ if is_machine || object.gone => self.abandon(object).await?,
+            _ => self.quiet(id, going_too).await?,
+        }
+        let deleted = self.teardown_step(id, Step::Delete, going_too).await;
+        self.overlook(deleted, |fault| if fault.unreachable { going_too } else { half_made })?;
+        if !going_too {
+            self.remove_folder(object).await;
+        }
+        Ok(())
+    }
+
+    /// Ends whatever an object is doing, and stops it. With `going_too`, its machine is about to
+    /// stop or go, so it does not matter if that machine no longer answers.
+    pub(super) async fn quiet(self: &Arc<Self>, id: &ObjectId, going_too: bool) -> Outcome {
+        let Some(object) = self.object(id) else { return Ok(()) };
+        match object.open_step() {
+            Some(Step::Delete) => return Ok(()),
+            None | Some(Step::Stop) => {}
+            Some(_) => self.abandon(&object).await?,
+        }
+        self.stop(id, going_too).await
+    }
+
+    /// What never came up properly may well fail to stop, and that holds nothing up.
+    pub(super) async fn stop(self: &Arc<Self>, id: &ObjectId, going_too: bool) -> Outcome {
+        let Some(object) = self.object(id) else { return Ok(()) };
+        if object.running || object.intent.is_some() {
+            let was_up =
+                matches!(object.stage, Stage::Started | Stage::Ready) || object.machine.is_none();
+            let stopped = self.teardown_step(id, Step::Stop, going_too).await;
+            self.overlook(stopped, |fault| if fault.unreachable { going_too } else { !was_up })?;
+        }
+        self.journal.write_all(|pending| {
+            if pending.record().objects.get(id).is_some_and(|it| it.intent.is_some()) {
+                pending.entry(Entry::StepFailed(id.clone()));
+            }
+            pending.entry(Entry::Halted(id.clone()));
+        });
+        Ok(())
+    }
+
+    /// Gives up an open step whose result no longer matters.
+    async fn abandon(&self, object: &Object) -> Outcome {
+        if object.intent.is_some() {
+            self.kill_jobs(object).await;
+            self.journal.write(Entry::StepFailed(object.id.clone()));
+        }
+        if self.is_stopping() { Err(Halt::Stopped) } else { Ok(()) }
+    }
+
+    /// Lets a failure pass, with a line in the log, if `harmless` says so.
+    fn overlook(&self, outcome: Outcome, harmless: impl Fn(&super::Fault) -> bool) -> Outcome {
+        match outcome {
+            Err(Halt::Failed(fault)) if harmless(&fault) => {
+                let line = format!("going on, though {}", fault.error.message);
+                self.log(&fault.resource, fault.step.unwrap_or_default(), &line);
+                Ok(())
+            }
+            other => other,
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! What a run has to do, and what each piece must wait for.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use mortise_model::ObjectId;
+use mortise_service::Action;
+
+use super::Execution;
+use crate::graph::{NodeId, components};
+use crate::record::{Object, Record};
+
+#[derive(Clone)]
+pub enum Task {
+    Node(NodeId),
+    /// Takes away an object's late properties, so that the rest of its cycle can be deleted.
+    Detach(ObjectId),
+    Delete(ObjectId),
+    /// Does nothing. The next batch of a rolling change waits for it.
+    Gate,
+}
+
+/// The first tasks are the graph's nodes, under the same numbers.
+pub struct Tasks {
+    pub tasks: Vec<Task>,
+    pub needs: Vec<Vec<usize>>,
+}
+
+/// Which edges give way first if there is a cycle. The graph's own edges have none among them.
+#[derive(Clone, Copy, PartialEq)]
+enum Strength {
+    /// It only makes for a smoother change.
+    Courtesy,
+    /// It comes from the record, which runs that stopped half way can leave in a knot.
+    Recorded,
+}
+
+struct Builder<'a> {
+    run: &'a Execution,
+    record: &'a Record,
+    tasks: Vec<Task>,
+    edges: Vec<(usize, usize, Strength)>,
+    deletes: BTreeMap<&'a ObjectId, usize>,
+    detaches: BTreeMap<&'a ObjectId, usize>,
+}
+
+impl Tasks {
+    pub fn new(run: &Execution, record: &Record) -> Self {
+        let tasks = (0..run.graph.nodes.len()).map(|id| Task::Node(NodeId(id))).collect();
+        let (edges, deletes, detaches) = Default::default();
+        let mut builder = Builder { run, record, tasks, edges, deletes, detaches };
+        builder.teardown();
+        builder.make_room();
+        builder.rollouts();
+        builder.finish()
+    }
+}
+
+impl<'a> Builder<'a> {
+    fn add(&mut self, task: Task) -> usize {
+        self.tasks.push(task);
+        self.tasks.len() - 1
+    }
+
+    fn wait(&mut self, task: Option<usize>, until: Option<usize>, strength: Strength) {
+        if let (Some(task), Some(until)) = (task, until) {
+            self.edges.push((task, until, strength));
+        }
+    }
+
+    /// The task that converges whatever is to be at the object's address.
+    fn successor(&self, object: &Object) -> Option<usize> {
+        self.run.graph.by_address.get(object.address()).map(|node| node.0)
+    }
+
+    /// An object goes once its successor is ready, and all that used it has gone or moved on.
+    fn teardown(&mut self) {
+        let objects = &self.record.objects;
+        for object in self.run.doomed.iter().filter_map(|id| objects.get(id)) {
+            let delete = self.add(Task::Delete(object.id.clone()));
+            self.deletes.insert(&object.id, delete);
+            self.wait(Some(delete), self.successor(object), Strength::Recorded);
+            if !object.placement.late.is_empty() {
+                let detach = self.add(Task::Detach(object.id.clone()));
+                self.detaches.insert(&object.id, detach);
+                self.wait(Some(delete), Some(detach), Strength::Recorded);
+                self.wait(Some(detach), self.successor(object), Strength::Recorded);
+            }
+        }
+        for user in objects.values() {
+            let moved = self.successor(user);
+            for used in &user.placement.depends_on {
+                for task in [self.deletes.get(used).copied(), self.detaches.get(used).copied()] {
+                    self.wait(task, moved, Strength::Recorded);
+                    self.wait(task, self.deletes.get(&user.id).copied(), Strength::Recorded);
+                }
+            }
+            for used in &user.placement.late_on {
+                let delete = self.deletes.get(used).copied();
+                self.wait(delete, moved, Strength::Recorded);
+                if self.detaches.contains_key(used) || !self.run.doomed.contains(&user.id) {
+                    self.wait(delete, self.detaches.get(&user.id).copied(), Strength::Recorded);
+                }
+            }
+        }
+    }
+
+    /// What is leaving a machine goes before anything new arrives there, which may want its port,
+    /// and before anything attached to the machine goes, which may be the way in.
+    fn make_room(&mut self) {
+        let (graph, record) = (&self.run.graph, self.record);
+        let mut leaving: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for object in self.deletes.keys().map(|id| &record.objects[*id]) {
+            if let Some(machine) = &object.machine {
+                leaving.entry(machine).or_default().push(object);
+            }
+        }
+        let leaving = |machine: &ObjectId| leaving.get(machine).into_iter().flatten();
+        for (id, member) in
+            graph.members().filter(|(id, _)| self.run.actions[id.0] == Action::Create)
+        {
+            let staying =
+                member.machine.filter(|machine| self.run.actions[machine.0] < Action::Replace);
+            let machine = staying.and_then(|machine| record.current.get(&graph[machine].address));
+            for tenant in machine.into_iter().flat_map(leaving) {
+                if self.successor(tenant).is_none() {
+                    self.wait(Some(id.0), Some(self.deletes[&tenant.id]), Strength::Courtesy);
+                }
+            }
+        }
+        for (id, delete) in self.deletes.clone() {
+            let object = &record.objects[id];
+            let machines = object.placement.depends_on.iter().filter(|_| object.machine.is_none());
+            for tenant in machines.flat_map(leaving) {
+                // A tenant that the object depends on goes after it, whatever that costs.
+                if !object.placement.depends_on.contains(&tenant.id) {
+                    self.wait(Some(delete), Some(self.deletes[&tenant.id]), Strength::Courtesy);
+                }
+            }
+        }
+    }
+
+    /// Members that already serve change a batch at a time. A batch is over when its members are
+    /// ready, and all that is on them.
+    fn rollouts(&mut self) {
+        let (graph, actions) = (&self.run.graph, &self.run.actions);
+        let mut tenants: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (id, member) in graph.members() {
+            member.machine.inspect(|machine| tenants.entry(machine.0).or_default().push(id.0));
+        }
+        let disturbs = |node: usize| (Action::Finish..=Action::Replace).contains(&actions[node]);
+        for rollout in &graph.rollouts {
+            let mut members: Vec<_> =
+                rollout.members.iter().filter(|it| (*it).clone().any(disturbs)).collect();
+            // What an earlier run left broken is mended before anything else is taken down.
+            members.sort_by_key(|nodes| (*nodes).clone().all(|node| self.is_serving(NodeId(node))));
+            let mut gate = None;
+            for batch in members.chunks(rollout.batch.max(1)) {
+                let next = Some(self.add(Task::Gate));
+                for node in batch.iter().flat_map(|nodes| (*nodes).clone()) {
+                    self.wait(Some(node), gate, Strength::Courtesy);
+                    for done in [node].iter().chain(tenants.get(&node).into_iter().flatten()) {
+                        self.wait(next, Some(*done), Strength::Courtesy);
+                    }
+                }
+                gate = next;
+            }
+        }
+    }
+
+    fn is_serving(&self, node: NodeId) -> bool {
+        let object = self.record.at(&self.run.graph[node].address);
+        object.is_none_or(|object| object.stage == crate::record::Stage::Ready)
+    }
+
+    fn needs(&self) -> Vec<Vec<usize>> {
+        let nodes = self.run.graph.nodes.iter();
+        let mut needs: Vec<Vec<_>> =
+            nodes.map(|node| node.needs.iter().map(|it| it.0).collect()).collect();
+        needs.resize(self.tasks.len(), Vec::new());
+        let edges: BTreeSet<_> =
+            self.edges.iter().map(|(task, until, _)| (*task, *until)).collect();
+        edges.into_iter().for_each(|(task, until)| needs[task].push(until));
+        needs
+    }
+
+    fn finish(mut self) -> Tasks {
+        for weakest in [Strength::Courtesy, Strength::Recorded] {
+            if self.edges.is_empty() {
+                break;
+            }
+            let cycles = components(&self.needs());
+            let cycle_of: BTreeMap<_, _> = cycles
+                .iter()
+                .enumerate()
+                .flat_map(|(at, cycle)| cycle.iter().map(move |task| (*task, at)))
+                .collect();
+            self.edges.retain(|(task, until, strength)| {
+                *strength != weakest
+                    || cycle_of.get(task).is_none_or(|it| cycle_of.get(until) != Some(it))
+            });
+        }
+        Tasks { needs: self.needs(), tasks: self.tasks }
+    }
+}
