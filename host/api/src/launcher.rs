@@ -113,11 +113,15 @@ impl Launcher {
     }
 
     async fn settle(&self, intent: &Intent) -> Result<Option<Launched>> {
-        let launched = match self.host.run(&intent.deployment, intent.run).await {
-            Ok(run) => (run.who == intent.who).then_some(Launched { run, plan: None }),
-            Err(error) if error.kind == ErrorKind::NotFound => None,
+        let runs = match self.host.history(&intent.deployment).await {
+            Ok(history) => history.runs,
+            Err(error) if error.kind == ErrorKind::NotFound => Vec::new(),
             Err(error) => return Err(error.into()),
         };
+        // The engine itself starts the run that undoes a failed one, in the same caller's name.
+        let undoes = runs.iter().any(|run| run.undone_by == Some(intent.run));
+        let own = runs.into_iter().find(|run| run.number == intent.run && run.who == intent.who);
+        let launched = own.filter(|_| !undoes).map(|run| Launched { run, plan: None });
         if let Some(launched) = &launched {
             self.answers.remember(&intent.claim, launched).await?;
         }

@@ -137,7 +137,7 @@ impl Follower {
         let stages = &self.app.stages;
         Ok(match self.run {
             _ if stages.drained.is_cancelled() => true,
-            // Until recovery, an interrupted run may yet go on.
+            // Recovery writes an interrupted run's last event.
             Some(run) if stages.recovered.is_cancelled() => {
                 self.app.host.run(&self.name, run).await?.status != RunStatus::Running
             }

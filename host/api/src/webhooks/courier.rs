@@ -68,7 +68,10 @@ impl Courier {
         self.send_due().await?;
         if !webhooks.is_empty() {
             for summary in self.app.all_deployments().await? {
-                self.collect(&summary, &webhooks).await?;
+                // One damaged deployment must not silence those that sort after it.
+                if let Err(error) = self.collect(&summary, &webhooks).await {
+                    tracing::error!(deployment = %summary.name, %error, "cannot tell of its runs");
+                }
             }
         }
         Ok(())
@@ -83,13 +86,13 @@ impl Courier {
             Some(told) => *told,
             None => self.told.get(name).await?.unwrap_or(0),
         };
-        for number in told + 1..=last_ended {
-            let run = self.app.host.run(&summary.name, number).await?;
-            for webhook in webhooks.iter().filter(|webhook| webhook.wants(&run)) {
-                self.post(webhook, &run).await?;
-            }
-        }
         if last_ended > told {
+            let runs = self.app.host.history(&summary.name).await?.runs;
+            for run in runs.iter().filter(|run| (told + 1..=last_ended).contains(&run.number)) {
+                for webhook in webhooks.iter().filter(|webhook| webhook.wants(run)) {
+                    self.post(webhook, run).await?;
+                }
+            }
             self.told.put(name, &last_ended).await?;
         }
         self.cursors.insert(name.to_owned(), told.max(last_ended));
