@@ -1,0 +1,58 @@
+# Each target does its own set-up. The tests need root on Debian 12; `demo` and `build` do not.
+
+CARGO ?= cargo
+SEEDS ?= 10000
+
+export CARGO
+# The plugins are built once, here, for every build of the host to embed.
+export MORTISE_COMPONENTS := $(CURDIR)/target/components
+
+.PHONY: build demo test test-full lint bench plugins console test-setup unit-tests
+# One cargo at a time already uses every core.
+.NOTPARALLEL:
+
+## The optimised binary, at target/release/mortise.
+build: plugins console
+	$(CARGO) build --locked --release --package mortise
+
+## The cellar example, on this machine. An unoptimised binary is ready in half the time.
+demo: plugins
+	$(CARGO) build --locked --package mortise
+	scripts/demo.sh target/debug/mortise
+
+test: unit-tests
+	scripts/test-sdks.sh
+	scripts/test-console.sh
+	scripts/e2e.sh
+
+## `test`, and then the slow suites against the optimised binary.
+test-full: test build
+	MORTISE_SEEDS=$(SEEDS) $(CARGO) test --locked --package mortise-engine --test engine
+	MORTISE_BIN=target/release/mortise scripts/e2e.sh -m full
+
+lint: test-setup plugins
+	scripts/lint-rust.sh
+	scripts/lint-scripts.sh
+
+## The figures in docs/performance.md.
+bench: build test-setup
+	$(CARGO) run --locked --release --package mortise-sandbox --example call_cost
+	MORTISE_BIN=target/release/mortise python3 bench/engine.py
+	MORTISE_BIN=target/release/mortise python3 bench/server_load.py
+
+# This also leaves target/debug/mortise, built with the same features as the tests.
+unit-tests: test-setup plugins console
+	scripts/build-test-plugins.sh
+	$(CARGO) build --locked --workspace --all-targets
+	$(CARGO) test --locked --workspace
+	cd plugins && $(CARGO) test --locked --workspace --exclude mortise-plugin-aws --exclude mortise-pack
+
+plugins:
+	scripts/wasm-toolchain.sh >/dev/null
+	scripts/build-plugins.sh
+
+console:
+	scripts/build-console.sh
+
+test-setup:
+	scripts/setup-tests.sh
