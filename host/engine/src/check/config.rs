@@ -135,7 +135,7 @@ pub async fn check_declared(
         });
     }
     // With no graph at all, the blueprint is past a limit, and more findings would only be slow.
-    let Some(target) = target.filter(|_| !errors.iter().any(|it| it.code == "too-large")) else {
+    let Some(target) = target.filter(|_| !errors.iter().any(|it| it.code == "limit-exceeded")) else {
         return;
     };
     for resource in blueprint.resources.values().filter(|it| !expanded.contains(&it.span)) {

@@ -157,7 +157,7 @@ impl Expansion<'_> {
             let limit = self.cx.engine.limits.resources;
             let message = format!("the blueprint expands to more than {limit} resources");
             let help = "split it, or raise `resources` under `[limits]` in config.toml";
-            self.errors.push(Diagnostic::error("too-large", message).help(help).at(&at.span));
+            self.errors.push(Diagnostic::error("limit-exceeded", message).help(help).at(&at.span));
         }
         self.room.is_some()
     }

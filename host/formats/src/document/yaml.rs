@@ -1,5 +1,6 @@
 //! Builds the tree from a YAML parser's events, without recursion.
 
+use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -12,6 +13,10 @@ use super::{Content, Entry, Node, Parsed, SYNTAX, Scalar, Style, past_limit, tre
 /// Text of this many bytes counts as one more node when an alias repeats it.
 const BYTES_PER_NODE: usize = 64;
 
+/// The parser keeps every token of a `[...]` or `{...}` that might yet turn out to be a key, at
+/// hundreds of bytes each. So it may read only so many separators without giving an event.
+const MOST_HELD: usize = 250_000;
+
 pub(super) fn parse(file: &Arc<str>, text: &str, limits: &Limits) -> Parsed {
     let mut builder = Builder {
         file,
@@ -23,14 +28,26 @@ pub(super) fn parse(file: &Arc<str>, text: &str, limits: &Limits) -> Parsed {
         root: None,
         mistakes: Vec::new(),
     };
-    for event in Parser::new_from_str(text) {
+    let start = Span { file: file.clone(), line: 1, column: 1, length: 1 };
+    let held = Cell::new(0);
+    let metered = text.chars().take_while(|character| {
+        held.set(held.get() + usize::from(",:[]{}".contains(*character)));
+        held.get() <= MOST_HELD
+    });
+    for event in Parser::new_from_iter(metered) {
+        if held.replace(0) > MOST_HELD {
+            let message = format!("one value has more than {MOST_HELD} commas, colons or brackets");
+            let help = "write a long list or map with indentation, and move long text to a file";
+            let span = builder.open.last().map_or_else(|| start.clone(), |it| it.span.clone());
+            return Err(Diagnostic::error("limit-exceeded", message).help(help).at(&span).into());
+        }
         let (event, extent) = event.map_err(|error| {
             yaml_errors::explain(error.info(), &builder.at(*error.marker()), text, limits)
         })?;
         builder.event(event, extent)?;
     }
     let nothing = || Node {
-        span: Span { file: file.clone(), line: 1, column: 1, length: 1 },
+        span: start.clone(),
         tag: None,
         content: Content::Scalar(Scalar { text: "".into(), style: Style::Plain, anchors: None }),
     };

@@ -155,3 +155,11 @@ proptest! {
         prop_assert_eq!(found, written.collect::<Vec<_>>(), "{}", source);
     }
 }
+
+#[test]
+fn a_huge_flow_collection_is_refused_before_the_parser_holds_all_of_it() {
+    let list = |items| format!("a:\n  - [{}]", "b,".repeat(items));
+    assert_eq!(data(list(1000))["a"][0][999], "b");
+    let refused = refusal(list(4_000_000));
+    assert_eq!((refused.code.as_str(), refused.line), ("limit-exceeded", Some(2)));
+}
