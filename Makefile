@@ -36,7 +36,8 @@ lint: test-setup plugins
 
 ## The figures in docs/performance.md.
 bench: build test-setup
-	$(CARGO) run --locked --release --package mortise-sandbox --example call_cost
+	$(CARGO) run --locked --release --package mortise-sandbox --example call_cost -- \
+		target/components/value.wasm value '{"value": 1}'
 	MORTISE_BIN=target/release/mortise python3 bench/engine.py
 	MORTISE_BIN=target/release/mortise python3 bench/server_load.py
 
