@@ -153,11 +153,16 @@ impl<'a> Builder<'a> {
                 rollout.members.iter().filter(|it| (*it).clone().any(disturbs)).collect();
             // What an earlier run left broken is mended before anything else is taken down.
             members.sort_by_key(|nodes| (*nodes).clone().all(|node| self.is_serving(NodeId(node))));
-            let mut gate = None;
+            let (mut gate, mut restarted) = (None, BTreeSet::new());
             for batch in members.chunks(rollout.batch.max(1)) {
                 let next = Some(self.add(Task::Gate));
                 for node in batch.iter().flat_map(|nodes| (*nodes).clone()) {
                     self.wait(Some(node), gate, Strength::Courtesy);
+                    // Restarting a member's machine takes the member down, so that waits too.
+                    let machine = graph.member(NodeId(node)).and_then(|member| member.machine);
+                    let restarting = machine.filter(|it| actions[it.0] == Action::Restart);
+                    let first = restarting.filter(|machine| restarted.insert(*machine));
+                    self.wait(first.map(|machine| machine.0), gate, Strength::Courtesy);
                     for done in [node].iter().chain(tenants.get(&node).into_iter().flatten()) {
                         self.wait(next, Some(*done), Strength::Courtesy);
                     }
