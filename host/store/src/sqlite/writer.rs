@@ -12,9 +12,11 @@ use tokio::sync::oneshot;
 use super::fault::Fault;
 use crate::disk::cannot;
 
+type Queue = Sender<Box<dyn Write>>;
+
 pub(super) struct Writer {
     /// Taken on drop.
-    running: Option<(Sender<Box<dyn Write>>, JoinHandle<()>)>,
+    running: Option<(Queue, JoinHandle<()>)>,
 }
 
 impl Writer {
