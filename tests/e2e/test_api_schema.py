@@ -20,6 +20,7 @@ EXISTING = """
 "path.token" = "spare"
 "path.plugin" = "value"
 "path.plan" = "{plan}"
+"query.path" = "blueprint.yaml"
 """
 
 # A body can fit its schema and still be refused, as one that names no blueprint is.
@@ -66,4 +67,5 @@ def test_requests_about_what_exists_find_no_fault_and_no_departure(server):
     server.admin.deploy("a", GREETING)
     server.admin.issue("spare", "viewer")
     plan = server.admin.post("/v1/deployments/a/plans", {"goal": "heal"})["id"]
-    fuzz(server, EXISTING.format(plan=plan) + SETTINGS, "--exclude-tag", "Webhooks")
+    spared = ("--exclude-tag", "Webhooks", "--exclude-operation-id", "deleteBlueprint")
+    fuzz(server, EXISTING.format(plan=plan) + SETTINGS, *spared)

@@ -141,7 +141,13 @@ impl IntoResponse for EventStream {
 impl Reply for EventStream {
     fn describe(operation: &mut Operation) {
         let event = operation.answer_schema::<Event>();
-        let media = json!({ "schema": { "type": "string" }, "x-event-data": event });
-        operation.answer(StatusCode::OK, "text/event-stream", media);
+        let data = json!({ "type": "string", "contentMediaType": "application/json", "contentSchema": event });
+        let message = json!({
+            "description": "One message of the stream.",
+            "type": "object",
+            "properties": { "id": { "type": "string" }, "data": data },
+            "required": ["id", "data"],
+        });
+        operation.answer(StatusCode::OK, "text/event-stream", json!({ "schema": message }));
     }
 }

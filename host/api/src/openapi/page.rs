@@ -63,8 +63,7 @@ fn operation(method: &str, path: &str, described: &Json) -> String {
     };
     let answers: String = entries(&described["responses"])
         .map(|(status, response)| {
-            let schemas = entries(&response["content"])
-                .map(|(_, media)| type_of(media.get("x-event-data").unwrap_or(&media["schema"])));
+            let schemas = entries(&response["content"]).map(|(_, media)| type_of(&media["schema"]));
             row(status, &schemas.collect::<String>(), &prose(&response["description"]))
         })
         .collect();
@@ -102,6 +101,8 @@ fn type_of(schema: &Json) -> String {
     let literal = |value: &Json| format!("<code>{}</code>", escape(&value.to_string()));
     if let Some(name) = schema["$ref"].as_str().and_then(|path| path.rsplit('/').next()) {
         format!("<a href=\"#schema-{name}\">{name}</a>")
+    } else if let Some(event) = schema.pointer("/properties/data/contentSchema") {
+        format!("stream of {}", type_of(event))
     } else if let Some(value) = schema.get("const") {
         literal(value)
     } else if let Some(values) = schema.get("enum") {
