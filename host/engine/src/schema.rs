@@ -2,6 +2,7 @@
 
 use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
 use jsonschema::{JsonType, ValidationError, Validator};
+use mortise_model::diagnostic::nearest;
 use mortise_model::expr::Expr;
 use mortise_model::value::{Marked, child_pointer, pointer_segments};
 use mortise_model::{Diagnostic, Json, Value};
@@ -18,6 +19,8 @@ pub struct Misfit {
     found: Diagnostic,
     /// The types that would have fitted, if it is the type that is wrong.
     wanted: Vec<JsonType>,
+    /// The required property that is not there.
+    missing: Option<String>,
 }
 
 impl Schema {
@@ -33,7 +36,7 @@ impl Schema {
             let misfits = self.misfits(&value.marked());
             let converted = misfits.iter().filter(|misfit| misfit.convert(value)).count();
             if converted == 0 {
-                return misfits;
+                return without_echoes(misfits);
             }
         }
     }
@@ -51,7 +54,8 @@ impl Schema {
         if value.unknown.iter().any(|unknown| unknown == pointer) {
             return Vec::new();
         }
-        let misfit = |pointer: String, found| Misfit { pointer, found, wanted: Vec::new() };
+        let misfit =
+            |pointer: String, found| Misfit { pointer, found, wanted: Vec::new(), missing: None };
         let secret = value.secret.iter().any(|it| within(pointer, it) || within(it, pointer));
         match error.kind() {
             Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
@@ -72,7 +76,8 @@ impl Schema {
             Kind::Required { property } => {
                 let name = property.as_str().unwrap_or_default();
                 let found = Diagnostic::error("missing-property", format!("needs `{name}`"));
-                vec![misfit(pointer.to_owned(), found.help(format!("add `{name}`")))]
+                let misfit = misfit(pointer.to_owned(), found.help(format!("add `{name}`")));
+                vec![Misfit { missing: Some(name.to_owned()), ..misfit }]
             }
             Kind::Type { kind } => {
                 let wanted = match kind {
@@ -117,6 +122,19 @@ pub fn properties(schema: &Json) -> impl Iterator<Item = (&String, &Json)> {
     schema["properties"].as_object().into_iter().flatten()
 }
 
+/// A required property that is only misspelt is one mistake, not two.
+fn without_echoes(mut misfits: Vec<Misfit>) -> Vec<Misfit> {
+    let is_unknown = |it: &&Misfit| it.found.code == "unknown-property";
+    let unknown: Vec<_> = misfits.iter().filter(is_unknown).map(|it| it.pointer.clone()).collect();
+    misfits.retain(|misfit| {
+        let Some(missing) = &misfit.missing else { return true };
+        let mut siblings =
+            unknown.iter().filter_map(|it| it.strip_prefix(&misfit.pointer)?.strip_prefix('/'));
+        !siblings.any(|written| nearest(written, [missing.as_str()]).is_some())
+    });
+    misfits
+}
+
 fn within(inner: &str, outer: &str) -> bool {
     inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
@@ -153,7 +171,12 @@ fn wrong_type(pointer: &str, wanted: Vec<JsonType>, error: &ValidationError<'_>)
     let names = names.join(" or ");
     let given = Value::from(error.instance().clone().into_owned()).kind();
     let found = Diagnostic::error("wrong-type", format!("must be {names}, and is {given}"));
-    Misfit { pointer: pointer.to_owned(), found: found.help(format!("write {names}")), wanted }
+    Misfit {
+        pointer: pointer.to_owned(),
+        found: found.help(format!("write {names}")),
+        wanted,
+        missing: None,
+    }
 }
 
 impl Misfit {

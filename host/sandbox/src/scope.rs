@@ -230,11 +230,33 @@ impl Drop for Waiting<'_> {
 
 /// A plugin's text without the characters that would give it control of a terminal.
 pub(crate) fn printable(text: &str) -> String {
-    text.replace("\r\n", "\n")
+    without_colours(text)
+        .replace("\r\n", "\n")
         .replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
+}
+
+/// Scripts often colour their errors, which would otherwise read as `[31m` and the like.
+fn without_colours(text: &str) -> String {
+    let mut parts = text.split("\u{1b}[");
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |plain, part| {
+        match part.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').strip_prefix('m') {
+            Some(rest) => plain + rest,
+            None => plain + "\u{1b}[" + part,
+        }
+    })
 }
 
 /// One line of bounded length, made from text that a plugin chose.
 fn brief(text: &str) -> String {
     text.chars().take(512).map(|c| if c.is_control() { ' ' } else { c }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn colours_are_dropped_and_other_escapes_are_defused() {
+        let text = "\u{1b}[1;31mred\u{1b}[0m \u{1b}[2J";
+        assert_eq!(super::printable(text), "red \u{fffd}[2J");
+    }
 }

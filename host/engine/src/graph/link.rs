@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use mortise_model::expr::Expr;
 use mortise_model::{Diagnostic, Value};
 
-use super::scope::View;
+use super::scope::{Each, View};
 use super::{Graph, NodeId, Role};
 
 impl Graph {
@@ -19,7 +19,8 @@ impl Graph {
         self.order_nodes(&values, errors);
         for id in self.order.clone() {
             let depends_on = self.resources_behind(&self[id].needs);
-            let machine = self.machine(id, hosts.get(id.0).and_then(Option::as_deref), errors);
+            let machine =
+                self.machine(id, hosts.get(id.0).and_then(Option::as_deref), &values, errors);
             if let Some(member) = self.member_mut(id) {
                 (member.depends_on, member.machine) = (depends_on, machine);
             }
@@ -92,6 +93,7 @@ impl Graph {
         &self,
         id: NodeId,
         host: Option<&[NodeId]>,
+        values: &[Value],
         errors: &mut Vec<Diagnostic>,
     ) -> Option<NodeId> {
         let member = self.member(id)?;
@@ -105,7 +107,10 @@ impl Graph {
         let Some(host) = host else {
             let help = "add `on:` with the name of an instance";
             return if kind.spec().needs_machine {
-                refuse(format!("`{name}` is a `{}`, which runs on a machine", kind.name), help)
+                refuse(
+                    format!("`{name}` has the type `{}`, which runs on a machine", kind.name),
+                    help,
+                )
             } else if declared.ready.is_some() && !kind.spec().machine {
                 refuse(format!("`{name}` has `ready`, and no machine to check it from"), help)
             } else {
@@ -114,7 +119,11 @@ impl Graph {
         };
         let host = match self.resources_behind(host)[..] {
             [host] => self.whole(host),
-            [] if declared.on.as_ref().is_some_and(|on| self.is_faulty(id, on)) => return None,
+            [] if declared.on.as_ref().is_some_and(|on| self.is_faulty(id, on, values)) => {
+                return None;
+            }
+            // Its `index` or key is not known, so it reads as every member.
+            [_, _, ..] if matches!(self[id].each, Each::Unknown) => return None,
             [] => {
                 return refuse(
                     format!("the `on` of `{name}` names nothing that exists"),
@@ -136,14 +145,16 @@ impl Graph {
         if host_member.declared.on.is_some() || host_kind.spec().needs_machine {
             return host_member.machine;
         }
-        let message =
-            format!("`{}` is a `{}`, which is not a machine", self[host].address, host_kind.name);
+        let message = format!(
+            "`{}` has the type `{}`, which is not a machine",
+            self[host].address, host_kind.name
+        );
         refuse(message, "name an instance, or use `after` if only the order matters")
     }
 
     /// Whether the expression has a mistake of its own, or waits for an input's value.
-    fn is_faulty(&self, id: NodeId, expr: &Expr) -> bool {
-        self.evaluate(id, expr, &self.unknowns(), &mut Vec::new()).has_unknown()
+    fn is_faulty(&self, id: NodeId, expr: &Expr, values: &[Value]) -> bool {
+        self.evaluate(id, expr, values, &mut Vec::new()).has_unknown()
     }
 
     pub(super) fn whole(&self, id: NodeId) -> NodeId {

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use mortise_model::manifest::Hook;
+use mortise_model::manifest::{Hook, Step};
 use mortise_model::value::Marked;
-use mortise_model::{Address, Diagnostic, ObjectId, Value};
+use mortise_model::{Address, Diagnostic, Failure, ObjectId, Value, files};
 use mortise_service::{Action, PlannedChange};
 
 use super::decide::{Decision, Host, Wish, decide};
@@ -29,11 +29,16 @@ pub struct Walk<'a> {
     pub changes: Vec<PlannedChange>,
     /// What is to be made, for `preflight`.
     pub to_make: Vec<(NodeId, Spec)>,
+    /// The objects that others have taken the place of, and that are yet to be deleted.
+    pub superseded: BTreeMap<Address, Vec<ObjectId>>,
 }
 
 impl Walk<'_> {
     pub async fn through_graph(&mut self) {
         let renamed = self.rename();
+        for object in self.record.objects.values().filter(|it| !self.record.is_current(it)) {
+            self.superseded.entry(object.address().clone()).or_default().push(object.id.clone());
+        }
         let graph = self.graph;
         for address in self.imports.keys().filter(|it| !graph.by_address.contains_key(*it)) {
             let found = Diagnostic::error(
@@ -96,10 +101,10 @@ impl Walk<'_> {
 
     async fn settle(&mut self, id: NodeId, member: &Member, wish: &Wish<'_>) -> Found<Decision> {
         let address = &self.graph[id].address;
-        let object = self.record.at(address);
-        let mut decision = decide(self.cx, object, wish).await.map_err(|failure| {
+        let mut decision = self.choose(address, member, wish).await.map_err(|failure| {
             diagnose(&format!("`{address}` could not be planned"), failure, &member.declared.span)
         })?;
+        let object = self.record.at(address);
         if member.machine.is_some_and(|machine| self.actions[machine.0] == Action::Restart) {
             decision.restart("its machine restarts");
         }
@@ -116,6 +121,59 @@ impl Walk<'_> {
             }
         };
         Ok(decision)
+    }
+
+    /// Goes back to an object that an unfinished replacement has left, rather than make a third.
+    /// It still has its data, which is what undoing the replacement is for.
+    async fn choose(
+        &mut self,
+        address: &Address,
+        member: &Member,
+        wish: &Wish<'_>,
+    ) -> Result<Decision, Failure> {
+        let current = self.record.at(address);
+        let decision = decide(self.cx, current, wish).await?;
+        let guarded = member.protect && current.is_some_and(Object::is_worth_protecting);
+        if decision.action < Action::Replace || guarded {
+            return Ok(decision);
+        }
+        for id in self.superseded.get(address).into_iter().flatten() {
+            let earlier = &self.record.objects[id];
+            let mut decision = decide(self.cx, Some(earlier), wish).await?;
+            if decision.action < Action::Replace {
+                decision.reason.get_or_insert("its earlier object is taken back".into());
+                self.record.revise(Entry::Placed(id.clone(), Box::new(earlier.placement.clone())));
+                return Ok(decision);
+            }
+        }
+        Ok(decision)
+    }
+
+    /// A `stop` that has failed would fail again, and hold up the very change that mends it.
+    fn mend_teardown(&mut self, address: &Address, wish: &Wish<'_>) {
+        let stuck = |it: &&Object| {
+            it.troubled && it.intent.is_none() && it.stage != Stage::New
+        };
+        let Some(object) = self.record.at(address).filter(stuck) else { return };
+        if object.type_name != wish.binding.kind.name || object.spec.folder != wish.spec.folder {
+            return;
+        }
+        let mut spec = object.spec.clone();
+        let Value::Map(config) = &mut spec.config else { return };
+        for name in [Step::Stop, Step::Delete].map(Step::as_str) {
+            let Some(value) = wish.spec.config.field(name) else {
+                config.shift_remove(name);
+                continue;
+            };
+            let path = value.as_str().and_then(|path| files::join(&spec.folder, path).ok());
+            let file = path.and_then(|path| wish.spec.files.get_key_value(&path));
+            spec.files.extend(file.map(|(path, digest)| (path.clone(), digest.clone())));
+            if !value.has_unknown() {
+                config.insert(name.to_owned(), value);
+            }
+        }
+        let (id, outputs) = (object.id.clone(), object.outputs.clone());
+        self.record.revise(Entry::Amended { id, spec, outputs });
     }
 
     async fn resource(&mut self, id: NodeId, member: &Member, was: Option<&Address>) -> Found<()> {
@@ -152,6 +210,9 @@ impl Walk<'_> {
                 ..change
             });
         }
+        if decision.action >= Action::Restart {
+            self.mend_teardown(address, &wish);
+        }
         if decision.action >= Action::Replace && wish.binding.kind.has_hook(Hook::Preflight) {
             self.to_make.push((id, wish.spec));
         }
@@ -175,7 +236,7 @@ impl Walk<'_> {
         }
         if !wish.binding.kind.has_hook(Hook::Read) || wish.machine != Host::None {
             return refuse(
-                format!("a `{}` cannot be read", wish.binding.kind.name),
+                format!("the type `{}` cannot read what exists", wish.binding.kind.name),
                 "let `up` create it",
             );
         }
