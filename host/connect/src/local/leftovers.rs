@@ -87,7 +87,8 @@ fn find(folders: &[PathBuf], known: &HashSet<Identity>) -> Vec<Identity> {
         return Vec::new();
     };
     // A user may have copied a job's variables into a terminal, to try its script there.
-    rest.retain(|process| !process.has_terminal && process.session != own.session);
+    // Session 0 was made outside this PID namespace, so by no job, though the host may be in it.
+    rest.retain(|process| !process.has_terminal && ![0, own.session].contains(&process.session));
 
     let mut theirs: Vec<_> = rest
         .extract_if(.., |process| {
@@ -120,8 +121,7 @@ fn read(pid: i32) -> Option<Process> {
         session: fields[3].parse().ok()?,
         has_terminal: fields[4] != "0",
     };
-    // Session 0 was made outside this PID namespace, so by no job.
-    (fields[0] != "Z" && process.session != 0).then_some(process)
+    (fields[0] != "Z").then_some(process)
 }
 
 fn is_marked(pid: i32, folders: &[PathBuf]) -> bool {
