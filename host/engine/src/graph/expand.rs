@@ -10,7 +10,7 @@ use mortise_model::target::Target;
 use mortise_model::{Address, Diagnostic, Value};
 
 use super::inputs::unknown_input;
-use super::scope::{Before, Each};
+use super::scope::{Before, Each, expansion_order};
 use super::{
     Frame, Graph, Group, InputRule, Member, Node, NodeId, Part, Role, Rollout, Slot, Variable,
 };
@@ -86,7 +86,8 @@ impl Expansion<'_> {
     fn fill(&mut self, frame: usize, heritage: &Heritage) {
         let blueprint = self.graph.frames[frame].blueprint.clone();
         let first = self.graph.nodes.len();
-        for (name, resource) in &blueprint.resources {
+        let ordered = expansion_order(&blueprint).into_iter();
+        for (name, resource) in ordered.filter_map(|at| blueprint.resources.get_index(at)) {
             let group = self.group(frame, name, resource, heritage);
             self.graph.frames[frame].groups.insert(name.clone(), group);
         }

@@ -1,14 +1,15 @@
 //! What the names in an expression mean.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
-use mortise_model::blueprint::{Blueprint, RESERVED_NAMES};
+use mortise_model::blueprint::{Blueprint, Kind, RESERVED_NAMES, Repeat, Resource};
 use mortise_model::expr::{Key, Scope, select};
 use mortise_model::{Diagnostic, Span, Value};
 use serde_json::json;
 
 use super::inputs::unknown_input;
-use super::{Frame, Graph, Group, NodeId, Part};
+use super::{Frame, Graph, Group, NodeId, Part, total_order};
 use crate::Found;
 
 /// Which member of its group a node is.
@@ -92,10 +93,42 @@ impl Scope for Before<'_> {
             if !self.frame.blueprint.resources.contains_key(root) {
                 return Err(unknown_reference(root, &self.frame.blueprint, span).into());
             }
-            self.waits_for.borrow_mut().get_or_insert_with(|| spelt(root, path));
-            Ok(Value::Unknown)
+            let group = self.frame.groups.get(root).filter(|_| path.is_empty());
+            if !matches!(group, Some(Group::Open(_))) {
+                self.waits_for.borrow_mut().get_or_insert_with(|| spelt(root, path));
+            }
+            Ok(group.map_or(Value::Unknown, outline))
         })
     }
+}
+
+/// Which members a group has is known before any of them is.
+fn outline(group: &Group) -> Value {
+    match group {
+        Group::List(parts) => Value::List(parts.iter().flatten().map(|_| Value::Unknown).collect()),
+        Group::Map(parts) => {
+            let present = parts.iter().filter(|(_, part)| part.is_some());
+            Value::Map(present.map(|(key, _)| (key.clone(), Value::Unknown)).collect())
+        }
+        Group::One(_) | Group::Open(_) => Value::Unknown,
+    }
+}
+
+/// A blueprint's resources, each after the groups whose members its own expansion may count.
+pub fn expansion_order(blueprint: &Blueprint) -> Vec<usize> {
+    let needs = |resource: &Arc<Resource>| {
+        let repeat = resource.repeat.iter().map(|(Repeat::Count(it) | Repeat::ForEach(it))| it);
+        let inputs = matches!(resource.kind, Kind::Module(_)).then_some(&resource.with);
+        let mut needs = Vec::new();
+        for expr in repeat.chain(&resource.when).chain(inputs) {
+            expr.references(&mut |root, path, _| {
+                let group = blueprint.resources.get_full(root).filter(|it| it.2.repeat.is_some());
+                needs.extend(group.filter(|_| path.is_empty()).map(|it| it.0));
+            });
+        }
+        needs
+    };
+    total_order(&blueprint.resources.values().map(needs).collect::<Vec<_>>())
 }
 
 fn spelt(root: &str, path: &[Key]) -> String {
