@@ -90,6 +90,7 @@ async fn propose_in(
         values,
         changes: Vec::new(),
         to_make: Vec::new(),
+        superseded: BTreeMap::new(),
     };
     walk.through_graph().await;
     let Walk { values, actions, mut changes, to_make, .. } = walk;
@@ -171,7 +172,7 @@ fn plan_removals(
             found.push(Diagnostic::error("protected", message).help(help));
         }
         let action = if object.is_retained() { Action::Forget } else { Action::Delete };
-        let reason = (!current).then(|| "an earlier run replaced it".to_owned());
+        let reason = (!current).then(|| "left over from a replacement".to_owned());
         changes.push(describe::bare(address, &object.type_name, action, reason));
     }
     unwanted.into_iter().map(|object| object.id.clone()).collect()

@@ -151,9 +151,7 @@ impl Walk<'_> {
 
     /// A `stop` that has failed would fail again, and hold up the very change that mends it.
     fn mend_teardown(&mut self, address: &Address, wish: &Wish<'_>) {
-        let stuck = |it: &&Object| {
-            it.troubled && it.intent.is_none() && it.stage != Stage::New
-        };
+        let stuck = |it: &&Object| it.troubled && it.intent.is_none() && it.stage != Stage::New;
         let Some(object) = self.record.at(address).filter(stuck) else { return };
         if object.type_name != wish.binding.kind.name || object.spec.folder != wish.spec.folder {
             return;
