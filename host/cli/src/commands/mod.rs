@@ -8,6 +8,7 @@ mod events;
 mod inspect;
 mod plan;
 mod plugin;
+mod plugin_test;
 mod serve;
 mod source;
 mod target;

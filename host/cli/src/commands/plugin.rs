@@ -1,3 +1,12 @@
+mod grant;
+mod install;
+mod installed;
+mod lock;
+mod needs;
+mod offer;
+mod publish;
+mod show;
+
 use crate::context::Context;
 use crate::problem::{Exit, Result};
 use crate::render::listing;
@@ -6,12 +15,45 @@ use crate::render::listing;
 pub enum Plugin {
     /// Show the plugins, their grants and their types
     List,
+    /// Show what a plugin is, who signed it and what it asks for
+    Info(show::Show),
+    /// Print a plugin's reference page, in Markdown
+    Docs(show::Show),
+    /// Install a plugin from a registry, a URL or a file
+    Install(install::Install),
+    /// Install newer versions from where the plugins came from
+    Update(install::Update),
+    /// Remove a plugin; live deployments keep their copy
+    Remove(install::Remove),
+    /// Pin a blueprint's plugins in mortise.lock, and install what it names
+    Lock(lock::LockPlugins),
+    /// Give a plugin the capabilities that it asks for
+    Grant(grant::Grant),
+    /// Take every capability from a plugin
+    Revoke(grant::Revoke),
+    /// Show what a plugin did with its capabilities
+    Audit(grant::Audit),
+    /// Put a plugin in an OCI registry
+    Publish(publish::Publish),
+    /// Check that a plugin keeps the contract, on real objects
+    Test(super::plugin_test::Test),
 }
 
 impl Plugin {
     pub async fn run(self, context: &Context) -> Result {
         let admin = &context.backend()?.plugins;
         match self {
+            Self::Test(test) => return test.run(context).await,
+            Self::Info(command) => return command.info(context).await,
+            Self::Docs(command) => return command.docs(context).await,
+            Self::Install(command) => return command.run(context).await,
+            Self::Update(command) => return command.run(context).await,
+            Self::Remove(command) => return command.run(context).await,
+            Self::Lock(command) => return command.run(context).await,
+            Self::Grant(command) => return command.run(context).await,
+            Self::Revoke(command) => return command.run(context).await,
+            Self::Audit(command) => return command.run(context).await,
+            Self::Publish(command) => return command.run(context).await,
             Self::List => {
                 let list = admin.list().await?;
                 context.screen.diagnose(&list.diagnostics);
