@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use mortise_model::target::Target;
 use mortise_model::{Diagnostic, Limits, Span};
+use mortise_registry::TrustedKeys;
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -20,6 +21,7 @@ const STANDING_TARGETS: [&str; 2] = [DEFAULT_TARGET, "aws"];
 pub struct Config {
     pub targets: Vec<Target>,
     pub limits: Limits,
+    pub plugins: PluginSettings,
     pub server: mortise_api::Settings,
 }
 
@@ -28,7 +30,14 @@ pub struct Config {
 struct Written {
     targets: BTreeMap<Spanned<String>, Target>,
     limits: Limits,
+    plugins: PluginSettings,
     server: mortise_api::Settings,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PluginSettings {
+    pub trusted_keys: TrustedKeys,
 }
 
 impl Config {
@@ -80,7 +89,7 @@ impl Config {
         if let Some(tls) = &mut server.tls {
             (tls.certificate, tls.key) = (resolve(path, &tls.certificate), resolve(path, &tls.key));
         }
-        Ok(Self { targets, limits: written.limits, server })
+        Ok(Self { targets, limits: written.limits, plugins: written.plugins, server })
     }
 }
 
@@ -163,6 +172,7 @@ mod tests {
             ("[targets.aws]\nparallel = 0", 1, "1 or more"),
             ("[targets.aws]\nendpoint = 'host:1'", 1, "https://"),
             ("[limits]\n[limits]", 2, "each table and key once"),
+            ("[plugins.trusted_keys]\nteam = 'key.pub'", 2, "line of a `.pub` file"),
             ("[limits", 1, "`]`"),
         ] {
             let found = parse(text).err().expect(text).remove(0);

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use mortise_api::{Client, Connection, RemoteOnly, StoredTokens, TokenAdmin};
+use mortise_api::{Client, Connection, StoredTokens, TokenAdmin};
 use mortise_connect::{Credentials, Pool};
 use mortise_engine::{Engine, Parts};
 use mortise_formats::Formats;
-use mortise_model::machine::Machines;
 use mortise_model::store::Store;
 use mortise_sandbox::{Builtin, Directory, Settings};
 use mortise_service::{Host, PluginAdmin, Service};
@@ -16,6 +15,9 @@ use crate::config::DEFAULT_TARGET;
 use crate::context::Context;
 use crate::plugin_admin::DirectoryAdmin;
 use crate::problem::{Problem, Result};
+
+/// The plugin directory, in the home.
+const PLUGINS: &str = "plugins";
 
 /// The provider whose machines are folders on this one.
 const LOCAL_PROVIDER: &str = "local";
@@ -68,23 +70,14 @@ pub struct Embedded {
 }
 
 impl Embedded {
-    /// Without `allow_local`, no blueprint can run a command on this machine.
+    /// Without `allow_local`, it has no target whose machines are this one.
     pub fn open(context: &Context, store: Arc<dyn Store>, allow_local: bool) -> Result<Self> {
         let (home, config) = (context.home()?, context.config()?);
-        let directory = Directory::open(Settings {
-            plugin_dir: home.folder.join("plugins"),
-            grants_file: home.folder.join("grants.toml"),
-            cache_dir: home.cache.clone(),
-            limits: config.limits.clone(),
-            builtins: include!(concat!(env!("OUT_DIR"), "/builtins.rs")),
-            signer: Arc::new(Credentials::new()),
-        })?;
+        let directory = directory(context)?;
         let (targets, withheld): (Vec<_>, Vec<_>) = (config.targets.iter().cloned())
             .partition(|target| allow_local || target.provider != LOCAL_PROVIDER);
-        let pool: Arc<dyn Machines> =
-            Arc::new(Pool::new(home.folder.join("machines"), store.clone()));
         let engine = Engine::new(Parts {
-            machines: if allow_local { pool } else { Arc::new(RemoteOnly(pool)) },
+            machines: Arc::new(Pool::new(home.folder.join("machines"), store.clone())),
             store,
             plugins: directory.clone(),
             reader: Arc::new(Formats::new(config.limits.clone())),
@@ -94,8 +87,25 @@ impl Embedded {
         });
         Ok(Self {
             engine: Arc::new(engine),
-            plugins: Arc::new(DirectoryAdmin(directory)),
+            plugins: Arc::new(DirectoryAdmin::new(
+                directory,
+                home.folder.join(PLUGINS),
+                config.plugins.trusted_keys.clone(),
+            )),
             withheld_targets: withheld.into_iter().map(|target| target.name).collect(),
         })
     }
+}
+
+/// The plugins of this machine.
+pub fn directory(context: &Context) -> Result<Arc<Directory>> {
+    let (home, config) = (context.home()?, context.config()?);
+    Ok(Directory::open(Settings {
+        plugin_dir: home.folder.join(PLUGINS),
+        grants_file: home.folder.join("grants.toml"),
+        cache_dir: home.cache.clone(),
+        limits: config.limits.clone(),
+        builtins: include!(concat!(env!("OUT_DIR"), "/builtins.rs")),
+        signer: Arc::new(Credentials::new()),
+    })?)
 }

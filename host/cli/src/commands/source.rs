@@ -71,8 +71,8 @@ impl Deploy {
 
 /// A blueprint's folder, and the top file in it.
 pub struct Source {
-    root: PathBuf,
-    folder: Folder,
+    pub root: PathBuf,
+    pub folder: Folder,
     entry: String,
 }
 

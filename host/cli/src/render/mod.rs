@@ -8,6 +8,8 @@ pub mod event;
 pub mod listing;
 pub mod outcome;
 pub mod plan;
+pub mod plugin;
+pub mod reference;
 pub mod table;
 #[cfg(test)]
 mod tests;

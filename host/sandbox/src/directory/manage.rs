@@ -112,7 +112,7 @@ impl Directory {
     pub async fn revoke(&self, plugin: &str) -> Result<(), Failure> {
         let current = match self.identify(plugin).await {
             Ok(current) => Some(current),
-            Err(_) if self.host.grants.has_name(plugin) => None,
+            Err(_) if !self.host.grants.digests_of(plugin).is_empty() => None,
             Err(failure) => return Err(failure),
         };
         // The entries stay, because a built-in plugin with none gets what it asks for.
@@ -127,6 +127,14 @@ impl Directory {
             })
         })
         .await
+    }
+
+    /// The highest version of this name that has had a grant, as far as the cache remembers it.
+    pub fn once_granted(&self, name: &str) -> Option<(Digest, Manifest)> {
+        let known = self.host.grants.digests_of(name).into_iter().filter_map(|digest| {
+            cached_verdict(&self.host, &digest)?.ok().map(|manifest| (digest, manifest))
+        });
+        known.max_by_key(|(_, manifest)| semver::Version::parse(&manifest.version).ok())
     }
 
     async fn identify(&self, plugin: &str) -> Result<(Digest, String), Failure> {

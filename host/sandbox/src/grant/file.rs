@@ -38,8 +38,10 @@ impl Grants {
         if seen.fault.is_some() { Some(Arc::default()) } else { seen.grants.get(digest).cloned() }
     }
 
-    pub fn has_name(&self, plugin: &str) -> bool {
-        self.current().grants.values().any(|grant| grant.plugin == plugin)
+    pub fn digests_of(&self, plugin: &str) -> Vec<Digest> {
+        let seen = self.current();
+        let named = seen.grants.iter().filter(|(_, grant)| grant.plugin == plugin);
+        named.map(|(digest, _)| digest.clone()).collect()
     }
 
     pub fn fault(&self) -> Option<Failure> {

@@ -85,6 +85,10 @@ async fn add_secrets(
         whole.set_sensitive(true);
         headers.insert(name, whole);
         secrets.add(value);
+        // A server that quotes `Bearer TOKEN` back may leave out the scheme.
+        if let Some((_, token)) = value.split_once(' ') {
+            secrets.add(token.trim_start());
+        }
     }
     Ok(secrets)
 }
