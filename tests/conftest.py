@@ -7,10 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from testbed.deployment import Deployment
 from testbed.ec2.cloud import Cloud
 from testbed.isolation import require_isolation
 from testbed.machines.watcher import Machines
 from testbed.product import Mortise
+from testbed.resources import Trace
 
 REPOSITORY = Path(__file__).parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mortise"
@@ -89,3 +91,31 @@ def machines(cloud: Cloud, plain_machines: Machines, mortise_home: Path) -> Mach
         f'[targets.aws.ssh]\nkey_file = "{plain_machines.key_file}"\n'
     )
     return plain_machines
+
+
+@pytest.fixture
+def shop(mortise: Mortise) -> Deployment:
+    """An empty deployment on target `local`."""
+    return Deployment(mortise, "local")
+
+
+@pytest.fixture
+def aws_shop(mortise: Mortise, cloud: Cloud) -> Deployment:
+    """An empty deployment on target `aws`, which believes sooner that an object is not there."""
+    config = mortise.home / "config.toml"
+    settings = "[targets.aws.settings]\n"
+    before = config.read_text() if config.exists() else settings
+    config.write_text(before.replace(settings, f"{settings}lag_seconds = 1\n"))
+    return Deployment(mortise, "aws")
+
+
+@pytest.fixture
+def hosted_shop(machines: Machines, request: pytest.FixtureRequest) -> Deployment:
+    """As `aws_shop`, with a real machine behind each instance."""
+    deployment: Deployment = request.getfixturevalue("aws_shop")
+    return deployment
+
+
+@pytest.fixture
+def trace(tmp_path: Path) -> Trace:
+    return Trace(tmp_path / "trace")

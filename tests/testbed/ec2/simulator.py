@@ -24,7 +24,7 @@ class Simulator:
         scope = f"{call.access_key}/20250101/{call.region}/{call.service}/aws4_request"
         response = _client(call.service).post(
             "/",
-            data=urlencode(call.params),
+            data=urlencode(_portless_rules(call.params) | call.params),
             content_type="application/x-www-form-urlencoded",
             headers={"Authorization": f"AWS4-HMAC-SHA256 Credential={scope}, Signature=0"},
         )
@@ -67,6 +67,16 @@ def _client(service: str) -> Any:
     from werkzeug.test import Client
 
     return Client(create_backend_app(service), use_cookies=False)
+
+
+def _portless_rules(params: dict[str, str]) -> dict[str, str]:
+    """EC2 needs no ports for a protocol that has none, such as 50, and moto needs -1."""
+    return {
+        f"{key.removesuffix('IpProtocol')}{port}": "-1"
+        for key, protocol in params.items()
+        if key.endswith("IpProtocol") and protocol not in ("-1", "tcp", "udp", "6", "17")
+        for port in ("FromPort", "ToPort")
+    }
 
 
 def _mend_groups(backend: Any) -> None:
