@@ -21,7 +21,7 @@ pub struct Aim {
     pub revision: Option<u32>,
     pub origin: Option<String>,
     pub options: UpOptions,
-    /// Files to use in place of the stored ones.
+    /// Files to use in place of the stored ones, for what has failed to go.
     pub mended: Option<Arc<dyn Files>>,
     pub warnings: Vec<Diagnostic>,
 }
@@ -61,8 +61,9 @@ impl Aim {
                 let live = !record.revisions.is_empty();
                 let default = if live { &record.target } else { &cx.engine.default_target };
                 let origin = submission.origin.clone();
+                let mended = Some(submission.files.clone());
                 let material = Some(material(*submission, default));
-                Ok(Self { material, origin, options, ..Self::new(GoalKind::Up) })
+                Ok(Self { material, origin, options, mended, ..Self::new(GoalKind::Up) })
             }
             (_, None) => Err(not_found(name)),
             (Goal::Down, _) => Ok(Self::new(GoalKind::Down)),
@@ -125,7 +126,8 @@ impl Aim {
             let found = Diagnostic::warning("blueprint-changed", message);
             self.warnings.push(found.help("run `mortise up` to go on with the new one"));
         }
-        material.files = Arc::new(Overlay { mended, stored });
+        material.files = Arc::new(Overlay { mended: mended.clone(), stored });
+        self.mended = Some(mended);
         self
     }
 }

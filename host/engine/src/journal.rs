@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use mortise_model::store::{Batch, Lease, StoreError};
 use mortise_service::{Event, EventKind, Time};
-use tokio::sync::{Notify, watch};
+use tokio::sync::Notify;
 
 use crate::record::{Entry, Record};
 use crate::{Engine, locked, to_json, views};
@@ -19,7 +19,9 @@ pub struct Journal {
     pending: Mutex<Pending>,
     work: Notify,
     /// How many writes are on disk, or why no more will be.
-    durable: watch::Sender<Result<u64, StoreError>>,
+    durable: Mutex<Result<u64, StoreError>>,
+    /// It wakes steps in a fixed order, which a replay needs and a `watch` channel does not give.
+    committed: Notify,
 }
 
 /// The record, and what the disk does not yet have of it.
@@ -68,7 +70,8 @@ impl Journal {
                 fault: None,
             }),
             work: Notify::new(),
-            durable: watch::Sender::new(Ok(0)),
+            durable: Mutex::new(Ok(0)),
+            committed: Notify::new(),
         })
     }
 
@@ -102,9 +105,13 @@ impl Journal {
     /// Returns once all that has been written so far is on disk.
     pub async fn sync(&self) -> Result<(), StoreError> {
         let writes = locked(&self.pending).writes;
-        let mut durable = self.durable.subscribe();
-        let reached = durable.wait_for(|it| !it.as_ref().is_ok_and(|count| *count < writes)).await;
-        reached.expect("the journal holds the sender").clone().map(drop)
+        loop {
+            let committed = self.committed.notified();
+            if locked(&self.durable).clone()? >= writes {
+                return Ok(());
+            }
+            committed.await;
+        }
     }
 
     /// Commits until the store fails, and gives its error. Nothing is written unless this runs.
@@ -112,7 +119,8 @@ impl Journal {
         loop {
             self.work.notified().await;
             let committed = self.commit().await;
-            self.durable.send_modify(|durable| durable.clone_from(&committed));
+            locked(&self.durable).clone_from(&committed);
+            self.committed.notify_waiters();
             self.engine.wake_followers(&self.lease.deployment);
             if let Err(error) = committed {
                 return error;

@@ -77,6 +77,9 @@ async fn propose_in(
         false => Ok(()),
     };
     gate(&found)?;
+    if source.is_some() {
+        follow_lines(&mut record, &graph);
+    }
     update_record(cx, &mut record, &aim, &mut found).await;
     gate(&found)?;
 
@@ -97,6 +100,9 @@ async fn propose_in(
     let unchanged = graph.by_address.len().saturating_sub(changes.len());
     let unwanted = plan_removals(&record, &graph, &mut changes, &mut found);
     gate(&found)?;
+    if let Some(mended) = &aim.mended {
+        refresh::mend(cx, &mut record, &unwanted, &**mended);
+    }
     check::preflight(cx, &graph, to_make, &mut found).await;
     pin_plugins(cx, &graph, &mut record, aim.kind, &mut found).await;
     gate(&found)?;
@@ -123,6 +129,14 @@ async fn propose_in(
     Ok(Proposal { cx: cx.clone(), plan, graph, actions, record, unwanted, files })
 }
 
+/// Errors quote the new blueprint, where an object's resource is on another line, or on none.
+fn follow_lines(record: &mut Record, graph: &Graph) {
+    for object in record.objects.values_mut() {
+        let member = graph.by_address.get(object.address()).and_then(|id| graph.member(*id));
+        object.placement.span = member.map(|it| it.declared.span.clone()).unwrap_or_default();
+    }
+}
+
 async fn update_record(
     cx: &Arc<Context>,
     record: &mut Record,
@@ -138,9 +152,6 @@ async fn update_record(
     }
     if aim.options.upgrade_plugins {
         found.extend(refresh::migrate(cx, record).await.err().map(|error| *error));
-    }
-    if let Some(mended) = &aim.mended {
-        refresh::mend(cx, record, &**mended);
     }
     if aim.kind == GoalKind::Down {
         // Deleting copes with what is gone. Only the machines' addresses are worth a look, and a

@@ -1,11 +1,12 @@
 //! Bringing a copy of the record up to date, before anything is decided from it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use futures::future::join_all;
-use mortise_model::Diagnostic;
 use mortise_model::files::Files;
-use mortise_model::manifest::Hook;
+use mortise_model::manifest::{Hook, Step};
+use mortise_model::{Diagnostic, Digest, ObjectId};
 
 use crate::Found;
 use crate::context::{Context, diagnose};
@@ -90,12 +91,20 @@ pub async fn migrate(cx: &Arc<Context>, record: &mut Record) -> Found<()> {
 }
 
 /// Gives objects the mended versions of their files, for a teardown that a script has held up.
-pub fn mend(cx: &Context, record: &mut Record, mended: &dyn Files) {
-    let objects = record.objects.values_mut().filter(|it| it.troubled && it.intent.is_none());
-    for (path, digest) in objects.flat_map(|object| &mut object.spec.files) {
-        if let Ok(content) = mended.read(path) {
-            *digest = mortise_model::Digest::of(&content);
-            cx.remember([(digest.clone(), content)]);
+///
+/// The scripts that brought one up stay as they ran, in case it is wanted again after all.
+pub fn mend(cx: &Context, record: &mut Record, unwanted: &BTreeSet<ObjectId>, mended: &dyn Files) {
+    let stuck = |it: &&mut Object| it.troubled && it.intent.is_none() && unwanted.contains(&it.id);
+    for Object { spec, .. } in record.objects.values_mut().filter(stuck) {
+        let named = |steps: &[Step]| steps.iter().filter_map(|it| spec.file_of(*it)).collect();
+        let ran: Vec<_> = named(Stage::New.remaining());
+        let to_run: Vec<_> = named(&[Step::Stop, Step::Delete]);
+        let files = spec.files.iter_mut();
+        for (path, digest) in files.filter(|it| to_run.contains(it.0) || !ran.contains(it.0)) {
+            if let Ok(content) = mended.read(path) {
+                *digest = Digest::of(&content);
+                cx.remember([(digest.clone(), content)]);
+            }
         }
     }
 }

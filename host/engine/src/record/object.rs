@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use mortise_model::machine::{LOGIN_OUTPUT, Login};
 use mortise_model::manifest::Step;
-use mortise_model::{Address, Json, ObjectId, Span, StepKey, Value};
+use mortise_model::{Address, Json, ObjectId, Span, StepKey, Value, files};
 use serde::{Deserialize, Serialize};
 
 use crate::context::Binding;
@@ -115,6 +115,9 @@ impl Placement {
             own.sort();
             own.dedup();
         }
+        self.late.extend(other.late.iter().cloned());
+        self.late.sort();
+        self.late.dedup();
         self
     }
 }
@@ -191,6 +194,11 @@ impl Object {
         self.intent.as_ref().and_then(|intent| intent.update.as_ref()).unwrap_or(&self.spec)
     }
 
+    /// Its login says that it is a machine that is switched off.
+    pub fn is_off(&self) -> bool {
+        self.outputs.field(LOGIN_OUTPUT).is_some_and(|login| login.reveal()["off"] == true)
+    }
+
     pub fn login(&self) -> Option<Login> {
         serde_json::from_value(self.outputs.field(LOGIN_OUTPUT)?.reveal()).ok()
     }
@@ -214,6 +222,11 @@ impl Spec {
 
     pub fn means_the_same(&self, other: &Self) -> bool {
         same(&self.config, &other.config) && self.changed_files(other).is_empty()
+    }
+
+    /// The file that the property named for a step gives as its path.
+    pub fn file_of(&self, step: Step) -> Option<String> {
+        files::join(&self.folder, self.config.field(step.as_str())?.as_str()?).ok()
     }
 
     /// With these properties as `object` has them, or left out if there is none.

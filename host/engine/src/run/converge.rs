@@ -243,6 +243,7 @@ impl Execution {
                     pending.entry(Entry::Unsettled(tenant.clone(), Unsettled::All));
                 }
             });
+            self.cut_short(&tenant).await?;
             self.quiet(&tenant, true).await?;
         }
         self.stop(id, false).await?;

@@ -38,7 +38,7 @@ impl Execution {
         if bare == object.spec && object.intent.is_none() && !object.troubled {
             return Ok(());
         }
-        self.abandon(&object).await?;
+        self.abandon(&object, false).await?;
         let detached = self.step(id, Step::Update, Some(bare)).await;
         // If it mattered, the deletion that follows says so.
         self.overlook(detached, |_| true)
@@ -101,7 +101,7 @@ impl Execution {
             Some(Step::Delete) => {}
             // The request may have arrived unseen, and only its answer says what it made.
             Some(Step::Create) if machine.is_none() => self.learn_what_was_made(id).await?,
-            _ if is_machine || object.gone => self.abandon(object).await?,
+            _ if is_machine || object.gone => self.abandon(object, going_too).await?,
             _ => self.quiet(id, going_too).await?,
         }
         let deleted = self.teardown_step(id, Step::Delete, going_too).await;
@@ -119,9 +119,22 @@ impl Execution {
         match object.open_step() {
             Some(Step::Delete) => return Ok(()),
             None | Some(Step::Stop) => {}
-            Some(_) => self.abandon(&object).await?,
+            Some(_) => self.abandon(&object, going_too).await?,
         }
         self.stop(id, going_too).await
+    }
+
+    /// Ends the open step of an object whose machine is about to restart. Its job may have
+    /// finished unrecorded, and must then not run again, so the plugin is asked how it ended.
+    pub(super) async fn cut_short(self: &Arc<Self>, id: &ObjectId) -> Outcome {
+        let Some(object) = self.object(id) else { return Ok(()) };
+        let brings_up = |step: &Step| !matches!(step, Step::Stop | Step::Delete);
+        let Some(step) = object.open_step().filter(brings_up) else { return Ok(()) };
+        let ended = async {
+            self.end_jobs(&object, true).await?;
+            self.teardown_step(id, step, true).await
+        };
+        self.overlook(ended.await, |_| true)
     }
 
     /// What never came up properly may well fail to stop, and that holds nothing up.
@@ -143,9 +156,9 @@ impl Execution {
     }
 
     /// Gives up an open step whose result no longer matters.
-    async fn abandon(&self, object: &Object) -> Outcome {
+    async fn abandon(self: &Arc<Self>, object: &Object, going_too: bool) -> Outcome {
         if object.intent.is_some() {
-            self.kill_jobs(object).await;
+            self.overlook(self.end_jobs(object, going_too).await, |_| going_too)?;
             self.journal.write(Entry::StepFailed(object.id.clone()));
         }
         if self.is_stopping() { Err(Halt::Stopped) } else { Ok(()) }

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use mortise_model::blueprint::Ready;
 use mortise_model::machine::{Probe, Workplace};
-use mortise_model::manifest::Hook;
+use mortise_model::manifest::{Hook, Step};
 use mortise_model::{Failure, FailureKind, ObjectId};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::step::{Attempt, Setback};
+use super::attempt::{Attempt, GRACE, Setback};
 use super::{Execution, Outcome};
 use crate::locked;
 use crate::record::{Entry, Object, Stage};
@@ -25,8 +25,9 @@ const PARTING_PATIENCE: Duration = Duration::from_secs(10);
 const READY_TIMEOUT: Duration = Duration::from_secs(2 * 60);
 /// Knocking costs a machine nothing, so the pauses stay short and a boot is noticed at once.
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
-/// How often to ask the provider about a machine that does not answer.
-const LOOK_AGAIN: Duration = Duration::from_secs(3);
+/// The first and the longest pause between asking the provider about a machine that does not
+/// answer. Its first word may be stale, so the second comes soon.
+const LOOK_AGAIN: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(3)];
 
 impl Attempt<'_> {
     /// The object's folder on its machine, once that answers. None if it is on no machine.
@@ -49,6 +50,7 @@ impl Attempt<'_> {
         let usual = self.object.placement.timeout.unwrap_or(BOOT_PATIENCE);
         let deadline = Instant::now() + if going_too { PARTING_PATIENCE } else { usual };
         let (mut backoff, mut next_look) = (Backoff::up_to(LONGEST_PAUSE), Instant::now());
+        let (mut last, mut between_looks) = (None, LOOK_AGAIN[0]);
         loop {
             let given_up = going_too && locked(&run.silent).contains(id);
             let Some(machine) = run.object(id).filter(|machine| !machine.gone && !given_up) else {
@@ -58,15 +60,19 @@ impl Attempt<'_> {
                     failure.hint("`mortise up` makes a new one if it is gone"),
                 ));
             };
+            if machine.is_off() {
+                let message = format!("`{}` is switched off", machine.address());
+                let failure = Failure::new(FailureKind::Invalid, message);
+                return Err(Setback::Unreachable(failure.hint("it must be running for this")));
+            }
             let workplace =
                 run.cx.workplace(&machine, &self.object.id).await.map_err(Setback::Unreachable)?;
             let failure = match self.until(workplace.connect()).await? {
                 Some(Ok(())) => return Ok(workplace),
                 Some(Err(failure)) => failure,
                 None => {
-                    return Err(Setback::Unreachable(
-                        self.timed_out(&format!("`{}` to answer", machine.address())),
-                    ));
+                    let late = || self.timed_out(&format!("`{}` to answer", machine.address()));
+                    return Err(Setback::Unreachable(last.unwrap_or_else(late)));
                 }
             };
             if !failure.kind.may_pass() || Instant::now() >= deadline {
@@ -76,12 +82,31 @@ impl Attempt<'_> {
             self.waiting(&format!("`{}` to answer: {}", machine.address(), failure.message));
             if Instant::now() >= next_look {
                 self.until(run.look_again(id)).await?;
-                next_look = Instant::now() + LOOK_AGAIN;
+                next_look = Instant::now() + between_looks;
+                between_looks = LOOK_AGAIN[1].min(between_looks * 2);
             }
             if self.until(sleep(backoff.pause(&run.cx.engine))).await?.is_none() {
                 return Err(Setback::Unreachable(failure));
             }
+            last = Some(failure);
         }
+    }
+
+    /// Returns only once the machine has said that the object's jobs have ended.
+    async fn end_jobs(&mut self, going_too: bool) -> Result<(), Setback> {
+        let mut backoff = Backoff::up_to(LONGEST_PAUSE);
+        while let Some(workplace) = self.reach_machine(going_too).await? {
+            let failure = match self.until(workplace.kill_jobs()).await? {
+                Some(Ok(())) => break,
+                Some(Err(failure)) => failure,
+                None => self.timed_out("its jobs to end"),
+            };
+            let pause = sleep(backoff.pause(&self.run.cx.engine));
+            if !failure.kind.may_pass() || self.until(pause).await?.is_none() {
+                return Err(Setback::Unreachable(failure));
+            }
+        }
+        Ok(())
     }
 
     async fn pass(&mut self, probe: &Probe) -> Result<(), Setback> {
@@ -131,7 +156,8 @@ impl Execution {
         ready: &Ready,
     ) -> Outcome {
         let usual = if object.machine.is_some() { READY_TIMEOUT } else { BOOT_PATIENCE };
-        let mut attempt = Attempt::begin(self, object, "ready", ready.timeout.unwrap_or(usual));
+        let mut attempt =
+            Attempt::new(self, object, "ready", ready.timeout.unwrap_or(usual)).announced();
         let Err(setback) = attempt.pass(probe).await else {
             self.journal.announce(attempt.done());
             return Ok(());
@@ -197,22 +223,34 @@ impl Execution {
     }
 
     /// Does something to an object's folder if its machine answers soon. True if it did.
-    async fn if_reachable<F>(
-        &self,
-        object: &Object,
-        act: impl FnOnce(Arc<dyn Workplace>) -> F,
-    ) -> bool
+    async fn if_reachable<F>(&self, object: &Object, act: impl Fn(Arc<dyn Workplace>) -> F) -> bool
     where
         F: Future<Output = Result<(), Failure>>,
     {
         let Some(machine) = object.machine.as_ref().and_then(|id| self.object(id)) else {
             return false;
         };
-        if machine.gone || locked(&self.silent).contains(&machine.id) {
+        if machine.gone || machine.is_off() || locked(&self.silent).contains(&machine.id) {
             return false;
         }
         let Ok(workplace) = self.cx.workplace(&machine, &object.id).await else { return false };
-        matches!(timeout(PARTING_PATIENCE, act(workplace)).await, Ok(Ok(())))
+        let (deadline, mut backoff) = (Instant::now() + GRACE, Backoff::up_to(LONGEST_PAUSE));
+        loop {
+            match timeout(PARTING_PATIENCE, act(workplace.clone())).await {
+                Ok(Err(failure)) if failure.kind.may_pass() && Instant::now() < deadline => {
+                    sleep(backoff.pause(&self.cx.engine)).await;
+                }
+                answer => return matches!(answer, Ok(Ok(()))),
+            }
+        }
+    }
+
+    /// Ends the jobs of an object's open step, so that no other step can run beside them.
+    pub(super) async fn end_jobs(self: &Arc<Self>, object: &Object, going_too: bool) -> Outcome {
+        let Some(step) = object.open_step().map(Step::as_str) else { return Ok(()) };
+        let limit = object.placement.timeout.unwrap_or(BOOT_PATIENCE);
+        let ended = Attempt::new(self, object, step, limit).end_jobs(going_too).await;
+        ended.map_err(|setback| self.halt(object, step, "could not be interrupted", setback))
     }
 
     pub(super) async fn kill_jobs(&self, object: &Object) -> bool {

@@ -1,5 +1,6 @@
 //! Carrying out a plan.
 
+mod attempt;
 mod converge;
 mod destroy;
 mod machine;

@@ -1,18 +1,18 @@
-//! One step of one object: its intent, its calls, its waits and retries, and its result.
+//! One step of one object: its intent, its calls and retries, and its result.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
-use mortise_model::machine::Workplace;
 use mortise_model::manifest::Step;
 use mortise_model::plugin::{self, Wake};
 use mortise_model::{Address, Failure, FailureKind, Json, ObjectId, StepKey};
 use mortise_service::EventKind;
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
-use super::{Execution, Fault, Halt, Outcome};
-use crate::context::{Binding, Call, broken_rule, diagnose};
+use super::attempt::{Attempt, GRACE, Setback};
+use super::{Execution, Halt, Outcome};
+use crate::context::{Binding, Call, broken_rule};
 use crate::record::{Entry, Intent, Object, Spec};
 use crate::retry::Backoff;
 
@@ -20,93 +20,6 @@ use crate::retry::Backoff;
 const TIMEOUT: Duration = Duration::from_secs(30 * 60);
 /// How long a step's failures may pass before they are reported, with no progress in between.
 const PATIENCE: Duration = Duration::from_secs(5 * 60);
-/// How long a call that is under way gets to return when the run stops.
-pub(super) const GRACE: Duration = Duration::from_secs(2);
-
-/// A step or a `ready` check while it lasts.
-pub(super) struct Attempt<'a> {
-    pub run: &'a Arc<Execution>,
-    pub object: &'a Object,
-    pub name: &'static str,
-    pub deadline: Instant,
-    started: Instant,
-    /// The last reason that was announced.
-    said: String,
-}
-
-/// Why a step's calls ended without its being done.
-pub(super) enum Setback {
-    /// The step is over.
-    Failed(Failure),
-    /// It may have acted, or may yet, so its intent stays.
-    Undecided(Failure),
-    Unreachable(Failure),
-    Stopped,
-}
-
-impl<'a> Attempt<'a> {
-    pub fn begin(
-        run: &'a Arc<Execution>,
-        object: &'a Object,
-        name: &'static str,
-        limit: Duration,
-    ) -> Self {
-        run.journal.announce(EventKind::StepStarted {
-            resource: object.address().clone(),
-            step: name.into(),
-        });
-        let started = Instant::now();
-        Self { run, object, name, deadline: started + limit, started, said: String::new() }
-    }
-
-    fn say(&mut self, text: &str, event: impl FnOnce(Address, String, String) -> EventKind) {
-        if self.said != text {
-            text.clone_into(&mut self.said);
-            let masked = self.run.cx.secrets.mask(text);
-            self.run.journal.announce(event(
-                self.object.address().clone(),
-                self.name.into(),
-                masked,
-            ));
-        }
-    }
-
-    pub fn waiting(&mut self, why: &str) {
-        self.say(why, |resource, step, why| EventKind::Waiting { resource, step, why });
-    }
-
-    fn retrying(&mut self, cause: &str) {
-        self.say(cause, |resource, step, cause| EventKind::Retrying { resource, step, cause });
-    }
-
-    /// Waits for something, unless the run stops. None if the deadline comes first.
-    pub async fn until<T>(&self, awaited: impl Future<Output = T>) -> Result<Option<T>, Setback> {
-        tokio::select! {
-            biased;
-            () = self.run.stopping() => Err(Setback::Stopped),
-            () = sleep_until(self.deadline) => Ok(None),
-            value = awaited => Ok(Some(value)),
-        }
-    }
-
-    pub fn done(&self) -> EventKind {
-        let milliseconds = self.started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
-        EventKind::StepDone {
-            resource: self.object.address().clone(),
-            step: self.name.into(),
-            milliseconds,
-        }
-    }
-
-    pub fn timed_out(&self, waiting_for: &str) -> Failure {
-        let waited = self.started.elapsed().as_secs_f64().round();
-        Failure::new(
-            FailureKind::Transient,
-            format!("it was still waiting for {waiting_for} after {waited} s"),
-        )
-        .hint("if it only needs longer, raise its `timeout`")
-    }
-}
 
 #[derive(Clone, Copy, Default)]
 struct Manner {
@@ -177,7 +90,7 @@ impl Execution {
         }
         let _seat = self.seat(&object).await;
         let limit = object.placement.timeout.unwrap_or(TIMEOUT);
-        let mut attempt = Attempt::begin(self, &object, step.as_str(), limit);
+        let mut attempt = Attempt::new(self, &object, step.as_str(), limit).announced();
         let (mut retries, mut backoff) = (object.placement.retry, Backoff::new());
         let setback = loop {
             let Err(setback) =
@@ -204,34 +117,11 @@ impl Execution {
             retries -= 1;
             attempt.retrying(&failure.message);
         };
-        Err(self.halt(&object, step.as_str(), &format!("could not {step}"), setback))
-    }
-
-    /// Puts a setback on the line of the property at fault, or else of the resource.
-    pub(super) fn halt(
-        &self,
-        object: &Object,
-        step: &'static str,
-        what: &str,
-        setback: Setback,
-    ) -> Halt {
-        let (failure, unreachable) = match setback {
-            Setback::Stopped => return Halt::Stopped,
-            Setback::Failed(failure) | Setback::Undecided(failure) => (failure, false),
-            Setback::Unreachable(failure) => (failure, true),
+        let what = match step {
+            Step::Start | Step::Stop => format!("could not {step}"),
+            _ => format!("could not be {step}d"),
         };
-        let resource = object.address().clone();
-        let member = self.graph.by_address.get(&resource).and_then(|node| self.graph.member(*node));
-        let span = match (member.map(|member| &member.declared), &failure.property) {
-            (Some(declared), _) if step == "ready" => {
-                declared.ready.as_ref().map_or(&declared.span, |it| &it.subject.span)
-            }
-            (Some(declared), Some(pointer)) => declared.with.span_of(pointer),
-            (Some(declared), None) => &declared.span,
-            (None, _) => &object.placement.span,
-        };
-        let error = *diagnose(&format!("`{resource}` {what}"), failure.clone(), span);
-        Halt::Failed(Box::new(Fault { resource, step: Some(step), error, unreachable }))
+        Err(self.halt(&object, step.as_str(), &what, setback))
     }
 
     /// All the calls under one key.
@@ -363,43 +253,6 @@ impl Execution {
         match attempt.until(&mut answer).await {
             Ok(outcome) => outcome.ok_or_else(late),
             Err(stopped) => timeout(GRACE, answer).await.map_err(|_| stopped),
-        }
-    }
-
-    async fn wait(
-        &self,
-        attempt: &Attempt<'_>,
-        binding: &Binding,
-        why: &str,
-        wake: &Wake,
-        workplace: Option<&dyn Workplace>,
-        lines: &AtomicUsize,
-    ) -> Result<(), Setback> {
-        match (wake, workplace) {
-            (Wake::Delay(delay), _) => {
-                let woken = attempt.until(sleep((*delay).max(Duration::from_millis(1)))).await?;
-                woken.ok_or_else(|| Setback::Undecided(attempt.timed_out(why)))
-            }
-            (Wake::Job(key), Some(workplace)) => {
-                let show = |line: &str| {
-                    lines.fetch_add(1, Ordering::Relaxed);
-                    self.log(attempt.object.address(), attempt.name, line);
-                };
-                let Some(ended) = attempt
-                    .until(workplace.follow(key, lines.load(Ordering::Relaxed), &show))
-                    .await?
-                else {
-                    let ended = self.kill_jobs(attempt.object).await;
-                    return Err(if ended { Setback::Failed } else { Setback::Undecided }(
-                        attempt.timed_out(why),
-                    ));
-                };
-                ended.map(|()| lines.store(0, Ordering::Relaxed)).map_err(Setback::Unreachable)
-            }
-            _ => Err(Setback::Failed(broken_rule(
-                &binding.kind,
-                "it waits for a job or a signal that it cannot have",
-            ))),
         }
     }
 

@@ -1,13 +1,15 @@
 //! What a run has to do, and what each piece must wait for.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use mortise_model::ObjectId;
+use mortise_model::manifest::Step;
 use mortise_service::Action;
 
 use super::Execution;
 use crate::graph::{NodeId, components};
-use crate::record::{Object, Record};
+use crate::record::{Object, Record, Stage};
 
 #[derive(Clone)]
 pub enum Task {
@@ -30,8 +32,18 @@ pub struct Tasks {
 enum Strength {
     /// It only makes for a smoother change.
     Courtesy,
+    /// It keeps the rest of a rolling group up.
+    Rolling,
     /// It comes from the record, which runs that stopped half way can leave in a knot.
     Recorded,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Health {
+    Down,
+    /// It has started, and has yet to pass its `ready` check.
+    Unchecked,
+    Up,
 }
 
 struct Builder<'a> {
@@ -87,19 +99,18 @@ impl<'a> Builder<'a> {
             }
         }
         for user in objects.values() {
-            let moved = self.successor(user);
+            let (moved, deleted) = (self.successor(user), self.deletes.get(&user.id).copied());
             for used in &user.placement.depends_on {
-                for task in [self.deletes.get(used).copied(), self.detaches.get(used).copied()] {
-                    self.wait(task, moved, Strength::Recorded);
-                    self.wait(task, self.deletes.get(&user.id).copied(), Strength::Recorded);
+                for released in [moved, deleted] {
+                    self.wait(self.deletes.get(used).copied(), released, Strength::Recorded);
+                    self.wait(self.detaches.get(used).copied(), released, Strength::Courtesy);
                 }
             }
             for used in &user.placement.late_on {
                 let delete = self.deletes.get(used).copied();
                 self.wait(delete, moved, Strength::Recorded);
-                if self.detaches.contains_key(used) || !self.run.doomed.contains(&user.id) {
-                    self.wait(delete, self.detaches.get(&user.id).copied(), Strength::Recorded);
-                }
+                let detached = self.detaches.get(&user.id).copied().or(deleted);
+                self.wait(delete, detached, Strength::Recorded);
             }
         }
     }
@@ -147,34 +158,59 @@ impl<'a> Builder<'a> {
         for (id, member) in graph.members() {
             member.machine.inspect(|machine| tenants.entry(machine.0).or_default().push(id.0));
         }
+        let with_tenants = |nodes: &Range<usize>| -> Vec<usize> {
+            let on_them = nodes.clone().filter_map(|node| tenants.get(&node)).flatten();
+            nodes.clone().chain(on_them.copied()).collect()
+        };
         let disturbs = |node: usize| (Action::Finish..=Action::Replace).contains(&actions[node]);
         for rollout in &graph.rollouts {
-            let mut members: Vec<_> =
-                rollout.members.iter().filter(|it| (*it).clone().any(disturbs)).collect();
-            // What an earlier run left broken is mended before anything else is taken down.
-            members.sort_by_key(|nodes| (*nodes).clone().all(|node| self.is_serving(NodeId(node))));
+            let (mut members, others): (Vec<_>, Vec<_>) =
+                rollout.members.iter().partition(|it| (*it).clone().any(disturbs));
+            let health = |nodes: &Range<usize>| {
+                with_tenants(nodes).into_iter().map(|node| self.health(NodeId(node))).min()
+            };
+            // What is missing or broken is mended before anything else is taken down.
+            members.sort_by_cached_key(|nodes| health(nodes));
+            let missing = others.into_iter().filter(|nodes| health(nodes) < Some(Health::Up));
+            let missing: Vec<_> = missing.flat_map(with_tenants).collect();
+            let serving = members.iter().filter(|nodes| health(nodes) > Some(Health::Down));
+            let serving: BTreeSet<_> = serving.flat_map(|nodes| (*nodes).clone()).collect();
+            let mended = Some(self.add(Task::Gate));
+            missing.into_iter().for_each(|node| self.wait(mended, Some(node), Strength::Courtesy));
+
             let (mut gate, mut restarted) = (None, BTreeSet::new());
             for batch in members.chunks(rollout.batch.max(1)) {
                 let next = Some(self.add(Task::Gate));
                 for node in batch.iter().flat_map(|nodes| (*nodes).clone()) {
-                    self.wait(Some(node), gate, Strength::Courtesy);
                     // Restarting a member's machine takes the member down, so that waits too.
                     let machine = graph.member(NodeId(node)).and_then(|member| member.machine);
                     let restarting = machine.filter(|it| actions[it.0] == Action::Restart);
                     let first = restarting.filter(|machine| restarted.insert(*machine));
-                    self.wait(first.map(|machine| machine.0), gate, Strength::Courtesy);
-                    for done in [node].iter().chain(tenants.get(&node).into_iter().flatten()) {
-                        self.wait(next, Some(*done), Strength::Courtesy);
+                    for task in [Some(node), first.map(|machine| machine.0)] {
+                        self.wait(task, gate, Strength::Rolling);
+                        let mended = mended.filter(|_| serving.contains(&node));
+                        self.wait(task, mended, Strength::Courtesy);
                     }
+                }
+                for done in batch.iter().flat_map(|nodes| with_tenants(nodes)) {
+                    self.wait(next, Some(done), Strength::Rolling);
                 }
                 gate = next;
             }
         }
     }
 
-    fn is_serving(&self, node: NodeId) -> bool {
-        let object = self.record.at(&self.run.graph[node].address);
-        object.is_none_or(|object| object.stage == crate::record::Stage::Ready)
+    /// Of a node's object and of the machine that it is on, whichever is worse.
+    fn health(&self, node: NodeId) -> Health {
+        let Some(member) = self.run.graph.member(node) else { return Health::Up };
+        let own = match self.record.at(&self.run.graph[node].address) {
+            None => Health::Down,
+            Some(object) if object.gone || object.open_step() == Some(Step::Stop) => Health::Down,
+            Some(object) if object.is_settled() => Health::Up,
+            Some(object) if object.stage == Stage::Started => Health::Unchecked,
+            Some(_) => Health::Down,
+        };
+        own.min(member.machine.map_or(Health::Up, |machine| self.health(machine)))
     }
 
     fn needs(&self) -> Vec<Vec<usize>> {
@@ -189,7 +225,7 @@ impl<'a> Builder<'a> {
     }
 
     fn finish(mut self) -> Tasks {
-        for weakest in [Strength::Courtesy, Strength::Recorded] {
+        for weakest in [Strength::Courtesy, Strength::Rolling, Strength::Recorded] {
             if self.edges.is_empty() {
                 break;
             }
