@@ -1,0 +1,161 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+
+import { AxeBuilder } from "@axe-core/playwright";
+
+import { button, link, note, planShop, region, signIn, status, test } from "./fixtures";
+
+const { expect } = test;
+
+test("a wrong token is refused, and a revoked one is signed out", async ({
+  page,
+  server,
+  provoked,
+}) => {
+  provoked.push(/401/);
+  await page.goto("/");
+  await page.getByLabel("Token").fill("mortise_wrong");
+  await button(page, "Sign in").click();
+  await expect(page.getByRole("alert")).toContainText("token");
+
+  const { secret } = await server.call<{ secret: string }>("POST", "tokens", {
+    name: "brief",
+    role: "deployer",
+  });
+  await signIn(page, secret);
+  await server.call("POST", "tokens/brief/revoke");
+  await expect(button(page, "Sign in")).toBeVisible();
+});
+
+test("a viewer is offered nothing that changes anything", async ({ page, server }) => {
+  await server.deploy("memo", note("first"));
+  const plan = await server.call<{ id: string }>("POST", "deployments/memo/plans", {
+    goal: "destroy",
+  });
+  const { secret } = await server.call<{ secret: string }>("POST", "tokens", {
+    name: "reader",
+    role: "viewer",
+  });
+  await signIn(page, secret);
+  await expect(link(page, "New deployment")).toHaveCount(0);
+  await page.getByRole("link", { name: /^memo/ }).click();
+  await expect(button(page, "note, value, ready")).toBeVisible();
+  await expect(
+    button(page, "Destroy").or(link(page, "Update")).or(link(page, "Drift")),
+  ).toHaveCount(0);
+  await page.goto(`/plans/${plan.id}`);
+  await expect(page.getByText("A deployer can approve it")).toBeVisible();
+  await expect(page.getByRole("button", { name: "Approve" })).toHaveCount(0);
+});
+
+test("what does not exist says so", async ({ page, server, provoked }) => {
+  provoked.push(/404.*\/deployments\/nothing/);
+  await signIn(page, server.token, "/deployments/nothing");
+  await expect(page.getByRole("alert")).toContainText("there is no deployment nothing");
+  await page.goto("/nowhere");
+  await expect(page.getByText("There is no page at this address")).toBeVisible();
+});
+
+test("drift is found and healed", async ({ page, server }) => {
+  await server.deploy("box", {
+    resources: { host: { type: "instance", with: { image: "debian-12", size: "small" } } },
+  });
+  await signIn(page, server.token, "/deployments/box/drift");
+  await button(page, "Check for drift").click();
+  await expect(page.getByText("No drift")).toBeVisible();
+  rmSync(join(server.home, "machines"), { recursive: true });
+  await button(page, "Check for drift").click();
+  await expect(page.getByText("It no longer exists")).toBeVisible();
+  await button(page, "Heal").click();
+  await button(page, "Approve").click();
+  await expect(link(page, "Run 2")).toBeVisible();
+  await expect(status(page)).toHaveText("ready");
+});
+
+test("hundreds of resources fold into a graph that the keyboard can walk", async ({
+  page,
+  server,
+}) => {
+  const resources = {
+    base: { type: "value", with: { value: 0 } },
+    worker: { type: "value", count: 300, with: { value: "${{ base.value }}" } },
+  };
+  await server.deploy("fleet", { resources });
+  await signIn(page, server.token, "/deployments/fleet");
+  await button(page, "base, value, ready").focus();
+  await page.keyboard.press("ArrowRight");
+  await expect(button(page, "worker[*], value, 300 of 300 ready")).toBeFocused();
+  await page.keyboard.press("Enter");
+  await page.getByLabel("Find a resource").fill("[299]");
+  await button(page, "worker[299]").click();
+  await expect(region(page, "Resource")).toContainText("Built onbase");
+
+  await page.getByLabel("Group alike").uncheck();
+  await expect(
+    page.getByRole("group", { name: "Dependency graph" }).getByRole("button"),
+  ).toHaveCount(301);
+});
+
+test("a plugin shows its types, its grant and its calls", async ({ page, server }) => {
+  await signIn(page, server.token);
+  await planShop(page, { greeting: "Welcome" });
+  await button(page, "Approve").click();
+  await expect(status(page)).toHaveText("ready");
+  await link(page, "Plugins").click();
+  await page.getByRole("link", { name: /^script/ }).click();
+  await expect(region(page, "Plugin")).toContainText(/granted.*commands/);
+  await expect(page.getByRole("term").filter({ hasText: "sudo" })).toContainText("boolean");
+  await button(page, "Calls").click();
+  await expect(
+    region(page, "Calls")
+      .getByRole("row", { name: /shop app exec/ })
+      .first(),
+  ).toBeVisible();
+});
+
+test("every page passes axe and fits its screen, wide and light or narrow and dark", async ({
+  page,
+  server,
+}) => {
+  const inspect = async (ready: ReturnType<typeof button>) => {
+    await expect(ready).toBeVisible();
+    for (const [width, colorScheme] of [
+      [375, "dark"],
+      [1360, "light"],
+    ] as const) {
+      await page.setViewportSize({ width, height: 900 });
+      await page.emulateMedia({ colorScheme, reducedMotion: "reduce" });
+      const { violations } = await new AxeBuilder({ page })
+        .withTags(["wcag2a", "wcag2aa", "wcag21aa"])
+        .analyze();
+      const found = violations.flatMap(({ id, nodes }) =>
+        nodes.map(({ html }) => `${id}: ${html}`),
+      );
+      expect.soft(found, `${page.url()} in ${colorScheme}`).toEqual([]);
+      expect
+        .soft(await page.evaluate(() => document.documentElement.scrollWidth), page.url())
+        .toBeLessThanOrEqual(width);
+    }
+  };
+  await page.goto("/");
+  await inspect(button(page, "Sign in"));
+  await signIn(page, server.token);
+  await planShop(page, { greeting: "Welcome" }, "empty");
+  await inspect(region(page, "Changes"));
+  await link(page, "Change inputs").click();
+  await inspect(page.getByText("No mistakes found"));
+  await button(page, "Review the plan").click();
+  await button(page, "Approve").click();
+  await button(page, "app, script, failed").click();
+  await inspect(link(page, "Read the log"));
+  await link(page, "History").click();
+  await inspect(region(page, "Revisions"));
+  await region(page, "Runs").getByRole("link").click();
+  await inspect(button(page, "Critical path"));
+  await page.goto("/");
+  await inspect(page.getByRole("link", { name: /^shop/ }));
+  await link(page, "New deployment").click();
+  await inspect(region(page, "Uploaded blueprints"));
+  await link(page, "Plugins").click();
+  await inspect(region(page, "Plugin"));
+});

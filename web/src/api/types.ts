@@ -1,0 +1,30 @@
+import type { components } from "./schema";
+
+type Schemas = components["schemas"];
+
+export type Action = Schemas["Action"];
+export type BlueprintContents = Schemas["BlueprintContents"];
+export type BlueprintRef = Schemas["BlueprintRef"];
+export type CheckReport = Schemas["CheckReport"];
+export type DeclaredInput = Schemas["DeclaredInput"];
+export type DeploymentStatus = Schemas["DeploymentStatus"];
+export type Diagnostic = Schemas["Diagnostic"];
+export type Drift = Schemas["Drift"];
+export type GoalKind = Schemas["GoalKind"];
+export type Outline = Schemas["Outline"];
+export type Plan = Schemas["Plan"];
+export type PlanRequest = Schemas["PlanRequest"];
+export type PlannedChange = Schemas["PlannedChange"];
+export type PluginInfo = Schemas["PluginInfo"];
+export type Problem = Schemas["Problem"];
+export type PropertyChange = Schemas["PropertyChange"];
+export type ResourceState = Schemas["ResourceState"];
+export type ResourceStatus = Schemas["ResourceStatus"];
+export type RevisionInfo = Schemas["RevisionInfo"];
+export type Run = Schemas["Run"];
+export type RunStatus = Schemas["RunStatus"];
+export type Status = Schemas["Status"];
+export type Summary = Schemas["Summary"];
+export type Token = Schemas["Token"];
+export type TypeSpec = Schemas["TypeSpec"];
+export type RunEvent = Schemas["Event"];

@@ -1,0 +1,3 @@
+import { layout, type Shape } from "./layout";
+
+onmessage = ({ data }: MessageEvent<Shape>) => postMessage(layout(data));

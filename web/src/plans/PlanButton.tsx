@@ -1,0 +1,24 @@
+import type { ReactNode } from "react";
+
+import type { PlanRequest } from "../api/types";
+import type { Planner } from "./usePlanner";
+
+interface Props {
+  planner: Planner;
+  request: PlanRequest;
+  look?: "primary" | "danger" | "small";
+  children: ReactNode;
+}
+
+export function PlanButton({ planner: { pending, plan }, request, look, children }: Props) {
+  const mine = pending && pending.goal === request.goal && pending.revision === request.revision;
+  return (
+    <button
+      className={`button ${look ?? ""}`}
+      disabled={pending !== undefined}
+      onClick={() => plan(request)}
+    >
+      {mine ? "Planning…" : children}
+    </button>
+  );
+}
