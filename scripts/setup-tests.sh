@@ -8,8 +8,9 @@ set -euo pipefail
 repo=$(cd "$(dirname "$0")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/mortise
 suite=bookworm
-host_packages=(apache2-utils busybox curl debootstrap docker-registry eatmydata iproute2 nftables
-    openssh-client openssh-server openssl postgresql procps python3-venv shellcheck util-linux)
+host_packages=(apache2-utils busybox curl debootstrap docker-registry eatmydata iproute2 jq
+    nftables openssh-client openssh-server openssl postgresql procps python3-venv
+    shellcheck util-linux)
 
 say() { echo "setup-tests: $*" >&2; }
 

@@ -128,4 +128,8 @@ def test_the_console_and_the_docs_load_nothing_from_elsewhere(server):
         policy = page.headers["Content-Security-Policy"]
         assert "default-src 'none'" in policy
         assert not re.search(r"unsafe|https?:|\*", policy)
+    for link in re.findall(r'(?:src|href)="([^"]+)"', console.text):
+        linked = server.stranger.send("GET", link)
+        assert linked.ok and linked.text != console.text, link
+        assert linked.headers["Content-Type"] != "application/octet-stream", link
     server.stranger.get("/assets/absent.js", 404)

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use mortise_model::Limits;
 use mortise_model::store::Store;
 use mortise_service::{Host, PluginAdmin, Result, Summary};
+use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
@@ -51,6 +52,8 @@ pub struct App {
     /// A permit for each event stream that may still open.
     pub streams: Arc<Semaphore>,
     pub stages: Stages,
+    /// The threads that the engine works on, which are not those that answer reads.
+    pub workers: Handle,
 }
 
 /// The moments of a server's life, in order. Each token fires once, when its moment comes.
@@ -80,6 +83,7 @@ impl App {
             metrics: Metrics::default(),
             streams: Arc::new(Semaphore::new(settings.streams.into())),
             stages: Stages::default(),
+            workers: Handle::current(),
             answers,
             settings,
             host,

@@ -22,7 +22,6 @@ mod origin;
 mod paging;
 mod problem;
 mod records;
-mod remote_only;
 mod requests;
 mod routes;
 mod server;
@@ -36,6 +35,5 @@ pub use crate::access::tokens::{IssuedToken, StoredTokens, TokenAdmin, TokenRequ
 pub use crate::app::Backend;
 pub use crate::client::{Client, Connection};
 pub use crate::name::Name;
-pub use crate::remote_only::RemoteOnly;
 pub use crate::server::Server;
 pub use crate::settings::{Settings, Tls};

@@ -10,6 +10,7 @@ use axum_server::accept::NoDelayAcceptor;
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
 use mortise_service::{Error, ErrorKind, Result};
 use tokio::net::TcpSocket;
+use tokio::runtime::Runtime;
 use tokio::task::JoinSet;
 
 use crate::app::{App, Backend, Shared};
@@ -66,7 +67,9 @@ impl Server {
         chores.spawn(Courier::new(app.clone()).run());
 
         let handle = Handle::new();
-        let serving = serve(app.clone(), listener, tls, handle.clone());
+        // Connections have threads of their own, so that a read does not queue behind every run.
+        let front = Runtime::new().map_err(cannot_serve)?;
+        let serving = front.spawn(serve(app.clone(), listener, tls, handle.clone()));
         let stopping = async {
             stop.await;
             drain(&app).await;
@@ -77,9 +80,13 @@ impl Server {
             outcome = serving => outcome,
             never = stopping => never,
         };
-        outcome
-            .map_err(|cause| Error::new(ErrorKind::Unavailable, format!("cannot serve: {cause}")))
+        front.shutdown_background();
+        outcome.map_err(io::Error::other).flatten().map_err(cannot_serve)
     }
+}
+
+fn cannot_serve(cause: io::Error) -> Error {
+    Error::new(ErrorKind::Unavailable, format!("cannot serve: {cause}"))
 }
 
 async fn listen(address: &str) -> io::Result<(TcpListener, SocketAddr)> {

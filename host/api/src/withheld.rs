@@ -7,7 +7,7 @@ use mortise_model::Diagnostic;
 
 use crate::problem::Problem;
 
-pub const HOW: &str = "the `local` provider runs commands on the server itself, so it is off. Choose \
+const HOW: &str = "the `local` provider runs commands on the server itself, so it is off. Choose \
 another target, or have an administrator set `allow_local = true` under [server] in config.toml \
 or start `mortise serve --allow-local`";
 

@@ -31,22 +31,36 @@ pub async fn guard(
     let token = identify(&guard.app, request.headers(), peer.ip()).await?;
     let span = tracing::Span::current();
     span.record("who", token.name.as_str());
-    if !guard.changes {
+    if request.method().is_safe() {
         return guard.pass(token, request, next).await;
     }
     // A task of its own, so that a client that hangs up cannot cut a change in half.
-    let change = async move {
-        let (audit, path) = (&guard.app.audit, request.uri().path().to_owned());
-        let entry = audit.open(token.name.as_str(), Some(peer.ip()), guard.action, path).await?;
-        let response = guard.pass(token, request, next).await.into_response();
-        let made = response.headers().get(header::LOCATION).and_then(|path| path.to_str().ok());
-        audit.close(entry, response.status().as_u16(), made.map(str::to_owned)).await;
-        Ok(response)
+    let workers = guard.app.workers.clone();
+    let work = async move {
+        match guard.changes {
+            true => guard.audit(token, peer.ip(), request, next).await,
+            false => guard.pass(token, request, next).await,
+        }
     };
-    tokio::spawn(change.instrument(span)).await.map_err(|_| Problem::internal())?
+    workers.spawn(work.instrument(span)).await.map_err(|_| Problem::internal())?
 }
 
 impl Guard {
+    async fn audit(
+        &self,
+        token: Token,
+        from: IpAddr,
+        request: Request,
+        next: Next,
+    ) -> Result<Response> {
+        let (audit, path) = (&self.app.audit, request.uri().path().to_owned());
+        let entry = audit.open(token.name.as_str(), Some(from), self.action, path).await?;
+        let response = self.pass(token, request, next).await.into_response();
+        let made = response.headers().get(header::LOCATION).and_then(|path| path.to_str().ok());
+        audit.close(entry, response.status().as_u16(), made.map(str::to_owned)).await;
+        Ok(response)
+    }
+
     /// Limits hold by the names of path parameters, so a new route is limited without asking.
     async fn pass(&self, token: Token, mut request: Request, next: Next) -> Result<Response> {
         token.require_role(self.role)?;

@@ -27,7 +27,7 @@ pub struct Route {
     pub access: Access,
     /// One line, and then any more paragraphs.
     pub about: &'static str,
-    /// It is audited, and goes on to its end if the client leaves.
+    /// Whether it is audited.
     pub changes: bool,
     /// Those that do not follow from its access and its handler's signature.
     pub problems: Vec<Code>,
