@@ -1,10 +1,12 @@
 //! Notes on a mock server. One type keeps the contract, and each of the others breaks one rule.
 
-use mortise_sdk::{
-    Change, Diff, Effect, Json, Observed, Outcome, ResourceType, Result, done, gone, http, json,
-};
+mod restless;
+
+use mortise_sdk::{Json, Observed, Outcome, ResourceType, Result, done, gone, http, json};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::restless::Restless;
 
 const NOTES: &str = "http://127.0.0.1:18470/notes";
 
@@ -50,10 +52,7 @@ const QUIETLY_DUPLICATING: NoteType =
         .update(update_to_zero);
 
 /// Its diff is never empty.
-const RESTLESS: NoteType = note("restless", create).diff(|_| {
-    let change = Change { property: "text".into(), effect: Effect::Update };
-    Ok(Diff { changes: vec![change], unknown_outputs: Vec::new() })
-});
+const RESTLESS: Restless = Restless(note("restless", create));
 
 /// Its update alters an output that its diff does not name.
 const MEDDLING: NoteType = note("meddling", create).update(update_to_zero);
