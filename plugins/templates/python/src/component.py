@@ -1,0 +1,6 @@
+"""What `mortise plugin build` makes a component of."""
+
+from mortise_sdk.component import exports_of
+from plugin import PLUGIN
+
+Lifecycle, Preflight, Migration = exports_of(PLUGIN)
