@@ -1,6 +1,9 @@
 //! Embeds the first-party plugins: those in `$MORTISE_COMPONENTS` if that is set, and otherwise
 //! fresh builds of `plugins/`.
 
+#[path = "build/templates.rs"]
+mod templates;
+
 use std::error::Error;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -24,6 +27,7 @@ fn main() -> ExitCode {
 fn embed() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let repository = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../..").canonicalize()?;
+    templates::embed(&repository, &out)?;
     println!("cargo::rerun-if-env-changed=MORTISE_COMPONENTS");
     let folder = match env::var_os("MORTISE_COMPONENTS").filter(|folder| !folder.is_empty()) {
         Some(folder) => watch(repository.join(folder)),

@@ -11,6 +11,7 @@ mod context;
 mod home;
 mod plugin_admin;
 mod problem;
+mod project;
 mod run;
 mod screen;
 mod wiring;

@@ -1,8 +1,10 @@
+mod build;
 mod grant;
 mod install;
 mod installed;
 mod lock;
 mod needs;
+mod new;
 mod offer;
 mod publish;
 mod show;
@@ -33,6 +35,10 @@ pub enum Plugin {
     Revoke(grant::Revoke),
     /// Show what a plugin did with its capabilities
     Audit(grant::Audit),
+    /// Start a plugin of your own, in a new folder
+    New(new::New),
+    /// Build a plugin's project as NAME.wasm
+    Build(build::Build),
     /// Put a plugin in an OCI registry
     Publish(publish::Publish),
     /// Check that a plugin keeps the contract, on real objects
@@ -53,6 +59,8 @@ impl Plugin {
             Self::Grant(command) => return command.run(context).await,
             Self::Revoke(command) => return command.run(context).await,
             Self::Audit(command) => return command.run(context).await,
+            Self::New(command) => return command.run(context),
+            Self::Build(command) => return command.run(context),
             Self::Publish(command) => return command.run(context).await,
             Self::List => {
                 let list = admin.list().await?;
