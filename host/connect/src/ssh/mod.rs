@@ -13,8 +13,8 @@ use std::time::Instant;
 use async_trait::async_trait;
 use mortise_model::machine::Login;
 use mortise_model::target::Target;
-use mortise_model::{Failure, ObjectId};
-use tokio::sync::Mutex;
+use mortise_model::{Failure, FailureKind, ObjectId};
+use tokio::sync::{Mutex, Notify};
 
 use self::connection::Connection;
 pub(crate) use self::host_keys::HostKeys;
@@ -44,6 +44,7 @@ pub(crate) struct Link {
     host_keys: HostKeys,
     key_ring: Arc<KeyRing>,
     last: Mutex<Option<Attempt>>,
+    closing: Notify,
 }
 
 struct Attempt {
@@ -54,11 +55,27 @@ struct Attempt {
 
 impl Link {
     pub fn new(machine: ObjectId, host_keys: HostKeys, key_ring: Arc<KeyRing>) -> Self {
-        Self { machine, host_keys, key_ring, last: Mutex::default() }
+        Self { machine, host_keys, key_ring, last: Mutex::default(), closing: Notify::new() }
+    }
+
+    /// `close` cuts it short: a machine that has moved never answers at its old address.
+    async fn get(&self, endpoint: &Endpoint, target: &Target) -> Result<Arc<Connection>, Failure> {
+        tokio::select! {
+            biased;
+            () = self.closing.notified() => {
+                let message = format!("it is no longer at {endpoint}");
+                Err(Failure::new(FailureKind::Transient, message))
+            }
+            outcome = self.share(endpoint, target) => outcome,
+        }
     }
 
     /// Callers that arrive during an attempt share its outcome, even a failure.
-    async fn get(&self, endpoint: &Endpoint, target: &Target) -> Result<Arc<Connection>, Failure> {
+    async fn share(
+        &self,
+        endpoint: &Endpoint,
+        target: &Target,
+    ) -> Result<Arc<Connection>, Failure> {
         let asked = Instant::now();
         let mut last = self.last.lock().await;
         if let Some(attempt) = last.as_ref().filter(|attempt| attempt.endpoint == *endpoint) {
@@ -75,6 +92,7 @@ impl Link {
     }
 
     pub async fn close(&self) {
+        self.closing.notify_waiters();
         let last = self.last.lock().await.take();
         if let Some(Attempt { outcome: Ok(connection), .. }) = last {
             connection.close().await;
