@@ -11,11 +11,11 @@ use aws_sdk_ec2::types::{
 };
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mortise_sdk::portable::instance::{Outputs, Transport, examples};
-use mortise_sdk::{Failure, Json, Observed, ResourceType, Result, json};
+use mortise_sdk::{Failure, Finding, Json, Observed, ResourceType, Result, json};
 
 use crate::config::{Instance, validate_instance};
 use crate::ec2::{self, call, call_if_found, client, images, required};
-use crate::settings::Settings;
+use crate::settings::{Image, Settings};
 use crate::state::{Attempt, State, Turn};
 use crate::tags;
 
@@ -26,10 +26,21 @@ pub const INSTANCE: ResourceType<Instance, Outputs, State> =
         .update(|request| Attempt::run(request, |it| update(request, it)))
         .delete(|request| Attempt::run(request, |it| delete(request, it)))
         .validate(validate_instance)
+        .preflight(preflight)
         .read(read)
         .examples(examples)
         .portable()
         .machine();
+
+/// Being a signed call, it also shows credentials that are missing or wrong before a run begins.
+fn preflight(request: &Request) -> Result<Vec<Finding>> {
+    let settings: Settings = request.target.settings()?;
+    // An identity that launches by ID need not be allowed to list images.
+    let Ok(image @ Image::Search { .. }) = settings.image(&request.config.portable.image) else {
+        return Ok(Vec::new());
+    };
+    images::newest(&image).map(|_| Vec::new())
+}
 
 fn create(request: &Request, attempt: &mut Attempt) -> Result<Turn<Outputs>> {
     if attempt.state.id.is_some() || attempt.state.in_doubt {
@@ -239,13 +250,15 @@ fn find(request: &Request) -> Result<Option<types::Instance>> {
 }
 
 fn outputs(request: &Request, settings: &Settings, instance: &types::Instance) -> Result<Outputs> {
-    Ok(Outputs::new(
+    let mut outputs = Outputs::new(
         id_of(instance)?.into(),
         required(instance.private_ip_address(), "private address")?.into(),
         instance.public_ip_address.clone().filter(|address| !address.is_empty()),
         Transport::Ssh,
         settings.user(&request.config.portable.image),
-    ))
+    );
+    outputs.login.off = matches!(power(instance), Some(Power::Stopping | Power::Stopped));
+    Ok(outputs)
 }
 
 fn has_wanted_groups(request: &Request, instance: &types::Instance) -> bool {

@@ -9,8 +9,8 @@ use crate::{Failure, Json, Result, pointer};
 
 /// A request, with the config `C` and the state `S`.
 ///
-/// In `validate` and `preflight`, a value that is unknown until apply is replaced by a stand-in
-/// of its type, and a finding about it is dropped. See [`Request::is_known`].
+/// In `validate`, `preflight` and the `read` of an import, a value that is unknown until apply is
+/// replaced by a stand-in of its type, and a finding about it is dropped. See [`Request::is_known`].
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Request<C = Json, S = ()> {

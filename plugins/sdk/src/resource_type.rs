@@ -165,12 +165,16 @@ impl<C: DeserializeOwned + JsonSchema, O, S: DeserializeOwned> ResourceType<C, O
         schema
     }
 
-    fn check(&self, check: Option<CheckFn<C, S>>, mut request: RawRequest) -> Result<Vec<Finding>> {
-        let Some(check) = check else { return Ok(Vec::new()) };
+    fn with_stand_ins(&self, mut request: RawRequest) -> Result<Request<C, S>> {
         if !request.unknown.is_empty() {
             stand_in::fill(&mut request.config, &request.unknown, &self.config_schema());
         }
-        let request = request.typed()?;
+        request.typed()
+    }
+
+    fn check(&self, check: Option<CheckFn<C, S>>, request: RawRequest) -> Result<Vec<Finding>> {
+        let Some(check) = check else { return Ok(Vec::new()) };
+        let request = self.with_stand_ins(request)?;
         let mut findings = check(&request)?;
         findings.retain(|finding| {
             let Some(property) = &finding.property else { return true };
@@ -253,7 +257,8 @@ where
 
     fn call_read(&self, request: RawRequest) -> Result<Option<String>> {
         let read = self.read.ok_or_else(|| self.lacks("read"))?;
-        Ok(read(&request.typed()?)?.as_ref().map(serde_json::to_string).transpose()?)
+        let observed = read(&self.with_stand_ins(request)?)?;
+        Ok(observed.as_ref().map(serde_json::to_string).transpose()?)
     }
 
     fn call_migrate(&self, request: RawRequest, from_version: &str) -> Result<Json> {

@@ -91,7 +91,17 @@ pub async fn preflight(
             Some((*id, patiently(&cx.engine, ask).await))
         })
     });
+    let mut told = Vec::new();
     for (id, findings) in join_all(asks.collect::<Vec<_>>()).await.into_iter().flatten() {
+        // A fault of the target's, such as missing credentials, is the same for every resource.
+        if let Err(failure) = &findings
+            && failure.property.is_none()
+        {
+            if told.contains(failure) {
+                continue;
+            }
+            told.push(failure.clone());
+        }
         report_findings(graph, id, findings, found);
     }
 }

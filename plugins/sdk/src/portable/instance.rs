@@ -73,6 +73,9 @@ pub struct Login {
     pub public_address: Option<String>,
     pub user: Option<String>,
     pub port: Option<u16>,
+    /// It is switched off, so the host does not wait for it to answer.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub off: bool,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
@@ -91,7 +94,8 @@ impl Outputs {
         user: Option<String>,
     ) -> Self {
         let (private_address, public_address) = (private_ip.clone(), public_ip.clone());
-        let login = Login { transport, private_address, public_address, user, port: None };
+        let login =
+            Login { transport, private_address, public_address, user, port: None, off: false };
         Self { id, private_ip, public_ip, login }
     }
 }
