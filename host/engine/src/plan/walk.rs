@@ -22,6 +22,8 @@ pub struct Walk<'a> {
     pub graph: &'a Graph,
     pub record: &'a mut Record,
     pub imports: &'a IndexMap<Address, String>,
+    /// It goes back to an earlier revision, which cannot know of the renames since.
+    pub undoing: bool,
     pub errors: &'a mut Vec<Diagnostic>,
     /// Each node's value once the run is over, as far as that is known.
     pub values: Vec<Value>,
@@ -63,15 +65,29 @@ impl Walk<'_> {
 
     /// Moves objects from the addresses that their resources have left.
     fn rename(&mut self) -> BTreeMap<NodeId, Address> {
-        let mut renamed = BTreeMap::new();
+        let (mut renamed, mut moves) = (BTreeMap::new(), BTreeMap::new());
+        let mut later: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for object in self.record.objects.values().filter(|_| self.undoing) {
+            for former in &object.formerly {
+                later.entry(former.clone()).or_default().push(object.address().clone());
+            }
+        }
         for (id, member) in self.graph.members() {
             let address = &self.graph[id].address;
-            let left = member.former.iter().filter(|it| !self.graph.by_address.contains_key(*it));
+            let others = member.former.iter().chain(later.get(address).into_iter().flatten());
+            let left = others.filter(|it| !self.graph.by_address.contains_key(*it));
             let object = left.filter_map(|former| self.record.at(former)).next();
             if let Some(object) = object.filter(|_| self.record.at(address).is_none()) {
                 renamed.insert(id, object.address().clone());
+                moves.insert(object.address().clone(), address);
                 let placement = Placement { address: address.clone(), ..object.placement.clone() };
                 self.record.revise(Entry::Placed(object.id.clone(), Box::new(placement)));
+            }
+        }
+        // What they replaced goes along, so that it is not deleted before they are ready.
+        for placement in self.record.objects.values_mut().map(|object| &mut object.placement) {
+            if let Some(address) = moves.get(&placement.address) {
+                placement.address.clone_from(address);
             }
         }
         renamed
@@ -217,6 +233,16 @@ impl Walk<'_> {
         Ok(())
     }
 
+    /// The resource that already has what was read. Two would undo each other's changes for ever.
+    fn owner(&self, new: &Object, seen: &Entry) -> Option<&Address> {
+        let Entry::Observed { state, outputs, .. } = seen else { return None };
+        let same = |it: &&Object| {
+            (&it.plugin, &it.type_name, &it.target) == (&new.plugin, &new.type_name, &new.target)
+                && (&it.state, &it.outputs) == (state, outputs)
+        };
+        self.record.objects.values().find(same).map(Object::address)
+    }
+
     /// Reads the existing object that was named for this resource into the record.
     async fn adopt(&mut self, id: NodeId, member: &Member, wish: &Wish<'_>) -> Found<()> {
         let address = &self.graph[id].address;
@@ -267,6 +293,9 @@ impl Walk<'_> {
                 refuse("it does not exist".into(), "check its ID, and the target's region")
             }
             seen => {
+                if let Some(owner) = self.owner(&object, &seen) {
+                    return refuse(format!("it is already `{owner}`"), "to rename that, use `was`");
+                }
                 self.record.revise(Entry::Added(Box::new(object)));
                 self.record.revise(seen);
                 Ok(())
