@@ -130,6 +130,7 @@ def test_on_aws_each_change_does_just_what_its_plan_said(cellar, cloud, machines
     assert machines.running == []
 
 
+@pytest.mark.full
 def test_on_aws_heal_rebuilds_a_database_whose_machine_was_terminated(cellar, cloud):
     url = cellar.up().report["outputs"]["url"]
     cloud.ec2.terminate_instances(InstanceIds=[cellar.made()["db_host"]["id"]])

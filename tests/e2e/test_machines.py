@@ -73,6 +73,7 @@ def test_up_starts_a_machine_that_was_stopped_and_what_was_on_it(shop, cloud, ma
     assert "sleep 600" in machines[id].processes()
 
 
+@pytest.mark.full
 def test_a_closed_ssh_port_is_named_and_opening_it_is_enough(shop):
     shop.resources["rules"] = firewall(80)
     shop.resources["app"]["timeout"] = "6s"

@@ -144,6 +144,7 @@ def test_a_deployment_that_does_not_exist_exits_with_1(mortise, words):
     assert "`absent`" in error["message"]
 
 
+@pytest.mark.full
 def test_a_thousand_resources_in_a_chain_go_up_and_down(shop, mortise):
     chain = {f"v{n}": value(ref(f"v{n - 1}.value + 1")) for n in range(1, 1000)}
     blueprint = {
