@@ -1,0 +1,152 @@
+"""`kill -9` at the worst moments: the cloud or the machine has acted, and Mortise has not heard."""
+
+import pytest
+
+from testbed.crashes import made_twice
+from testbed.resources import address, firewall, instance, script
+from testbed.waiting import wait_for
+
+CREATING = [
+    "CreateSecurityGroup",
+    "AuthorizeSecurityGroupIngress",
+    "RunInstances",
+    "AllocateAddress",
+    "AssociateAddress",
+]
+
+
+def stack(*ports, **host):
+    return {"rules": firewall(22, *ports), "host": instance("rules", **host), "ip": address("host")}
+
+
+def kill_before_the_reply(shop, cloud, action, *command):
+    with cloud.hold(action) as held:
+        run = shop.mortise.spawn(*(command or ("up", *shop.source)), "--yes")
+        call = held.wait()
+        run.kill().expect(-9)
+    assert shop.ask("status")["status"] == "interrupted"
+    return call
+
+
+def assert_whole(shop, cloud):
+    census = cloud.census()
+    assert census.counts == (1, 1, 1)
+    assert census.orphans(str(shop.made())) == set()
+    assert census.addresses[0]["InstanceId"] == census.instances[0]["InstanceId"]
+    assert made_twice(cloud) == []
+    assert shop.plan()["changes"] == []
+
+
+@pytest.mark.parametrize("action", CREATING)
+def test_resume_adopts_what_a_call_with_no_reply_made(aws_shop, cloud, action):
+    cloud.behaviour.lag = 0.5
+    aws_shop.resources = stack()
+    kill_before_the_reply(aws_shop, cloud, action)
+    aws_shop.run("resume")
+    assert_whole(aws_shop, cloud)
+
+
+@pytest.mark.parametrize("action", CREATING)
+def test_down_deletes_what_a_call_with_no_reply_made(aws_shop, cloud, action):
+    cloud.behaviour.lag = 0.5
+    aws_shop.resources = stack()
+    kill_before_the_reply(aws_shop, cloud, action)
+    assert cloud.census().ids
+    aws_shop.down()
+    assert cloud.census().counts == (0, 0, 0)
+    assert made_twice(cloud) == []
+
+
+@pytest.mark.parametrize(
+    ("action", "change"),
+    [
+        ("StopInstances", {"size": "large"}),
+        ("ModifyInstanceAttribute", {"size": "large"}),
+        ("StartInstances", {"size": "large"}),
+        ("RunInstances", {"image": "ubuntu-24.04"}),
+        ("AssociateAddress", {"image": "ubuntu-24.04"}),
+        ("TerminateInstances", {"image": "ubuntu-24.04"}),
+    ],
+)
+def test_resume_finishes_an_update_whose_reply_never_came(aws_shop, cloud, action, change):
+    aws_shop.resources = stack()
+    aws_shop.up()
+    aws_shop.resources = stack(443, **change)
+    kill_before_the_reply(aws_shop, cloud, action)
+    aws_shop.run("resume")
+    assert_whole(aws_shop, cloud)
+
+
+@pytest.mark.parametrize("action", ["ReleaseAddress", "TerminateInstances", "DeleteSecurityGroup"])
+@pytest.mark.parametrize("then", ["resume", "up"])
+def test_a_down_whose_reply_never_came_can_be_finished_or_reversed(aws_shop, cloud, action, then):
+    aws_shop.resources = stack()
+    aws_shop.up()
+    kill_before_the_reply(aws_shop, cloud, action, "down", aws_shop.name)
+    if then == "resume":
+        assert aws_shop.run("resume").report["status"] == "destroyed"
+        assert cloud.census().counts == (0, 0, 0)
+    else:
+        aws_shop.up(exactly=False)
+        assert_whole(aws_shop, cloud)
+
+
+def test_a_life_after_a_crash_and_a_down_has_a_new_client_token(aws_shop, cloud):
+    aws_shop.resources = {"host": instance()}
+    first = kill_before_the_reply(aws_shop, cloud, "RunInstances")
+    [old] = cloud.census().ids
+    aws_shop.down()
+    cloud.log.clear()
+    aws_shop.up()
+
+    [second] = [call for call in cloud.log if call.action == "RunInstances"]
+    assert second.params["ClientToken"] != first.params["ClientToken"]
+    [new] = cloud.census().ids
+    assert new != old
+
+
+def test_a_cut_off_launch_is_sent_again_as_recorded_though_the_blueprint_changed(aws_shop, cloud):
+    aws_shop.resources = {"host": instance(user_data="first")}
+    first = kill_before_the_reply(aws_shop, cloud, "RunInstances")
+    # As lag would, this hides it from a search by tag, and leaves only the client token to find it.
+    cloud.ec2.delete_tags(Resources=list(cloud.census().ids), Tags=[{"Key": "mortise:id"}])
+    aws_shop.resources = {"host": instance(user_data="second", size="large")}
+    with cloud.hold("RunInstances") as held:
+        up = aws_shop.start_up()
+        assert held.wait().params == first.params
+        held.release()
+    up.wait().expect(0)
+
+    [host] = cloud.census().instances
+    assert host["InstanceType"] == "t3.large"
+    assert aws_shop.plan()["changes"] == []
+
+
+@pytest.mark.parametrize("ends", ["while nothing watches", "after resume has attached"])
+def test_a_script_over_ssh_outlives_a_kill_and_runs_once(hosted_shop, machines, ends):
+    shop = hosted_shop
+    create = (
+        "echo ran >>/tmp/runs; echo waiting as $(id -un)\n"
+        "until [ -e /tmp/go ]; do sleep 0.05; done\n"
+        'echo answer=42 >>"$MORTISE_OUTPUTS"; touch /tmp/ended\n'
+    )
+    shop.resources = {
+        "rules": firewall(22),
+        "host": instance("rules"),
+        "app": script(create=create),
+    }
+    up = shop.start_up()
+    wait_for(lambda: "waiting as admin" in up.output, "the script to start", timeout=120)
+    up.kill()
+
+    [machine] = machines.running
+    if ends == "while nothing watches":
+        machine.run("touch /tmp/go; until [ -e /tmp/ended ]; do sleep 0.05; done")
+        shop.run("resume")
+    else:
+        resume = shop.mortise.spawn("resume", shop.name, "--yes")
+        wait_for(lambda: "waiting as admin" in resume.output, "resume to attach")
+        machine.run("touch /tmp/go")
+        resume.wait().expect(0)
+    assert machine.run("cat /tmp/runs").stdout == "ran\n"
+    assert shop.made()["app"] == {"outputs": {"answer": "42"}}
