@@ -79,7 +79,7 @@ pub async fn decide(
 
 fn why_it_cannot_stay(object: &Object, wish: &Wish<'_>) -> Option<String> {
     let Binding { kind, target } = wish.binding;
-    Some(if object.open_step() == Some(Step::Delete) {
+    Some(if object.condemned || object.open_step() == Some(Step::Delete) {
         "an earlier run began to delete it".into()
     } else if object.target != target.name {
         format!(

@@ -88,6 +88,7 @@ async fn propose_in(
         graph: &graph,
         record: &mut record,
         imports: &aim.options.imports,
+        undoing: aim.kind == GoalKind::Rollback,
         errors: &mut found,
         actions: vec![Action::Keep; values.len()],
         values,

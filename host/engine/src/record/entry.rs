@@ -33,6 +33,7 @@ pub enum Entry {
         config: Value,
     },
     Vanished(ObjectId),
+    Condemned(ObjectId),
     Unsettled(ObjectId, Unsettled),
     Reached(ObjectId, Stage),
     /// It counts as stopped, though no step stopped it.
@@ -105,7 +106,11 @@ impl Record {
             Entry::Placed(id, placement) => {
                 self.vacate(&id)?;
                 self.current.insert(placement.address.clone(), id.clone());
-                self.object(&id)?.placement = *placement;
+                let object = self.object(&id)?;
+                let left = std::mem::replace(&mut object.placement, *placement).address;
+                if left != *object.address() && !object.formerly.contains(&left) {
+                    object.formerly.push(left);
+                }
             }
             Entry::Amended { id, spec, outputs } => {
                 let object = self.object(&id)?;
@@ -117,6 +122,7 @@ impl Record {
                 object.gone = false;
             }
             Entry::Vanished(id) => self.object(&id)?.gone = true,
+            Entry::Condemned(id) => self.object(&id)?.condemned = true,
             Entry::Unsettled(id, outputs) => self.object(&id)?.unsettled.add(&outputs),
             Entry::Reached(id, stage) => {
                 let object = self.object(&id)?;

@@ -34,6 +34,12 @@ pub struct Object {
     pub unsettled: Unsettled,
     /// `read` could not find it. It is still deleted, in case the read was stale.
     pub gone: bool,
+    /// A teardown gave up its open step, so nobody knows what that did, and it cannot be kept.
+    #[serde(default)]
+    pub condemned: bool,
+    /// The addresses that it was renamed from, for a rollback to find it by.
+    #[serde(default)]
+    pub formerly: Vec<Address>,
 }
 
 /// Its part in the blueprint, which can change without the object changing.
@@ -163,6 +169,8 @@ impl Object {
             running: false,
             unsettled: Unsettled::All,
             gone: false,
+            condemned: false,
+            formerly: Vec::new(),
         }
     }
 

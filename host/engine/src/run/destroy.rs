@@ -97,6 +97,9 @@ impl Execution {
         let going_too =
             object.machine.as_ref().is_some_and(|machine| self.doomed.contains(machine));
         let half_made = object.stage == Stage::New && machine.is_some();
+        if machine.is_some() && object.open_step().is_some_and(|step| step != Step::Stop) {
+            self.journal.write(Entry::Condemned(id.clone()));
+        }
         match object.open_step() {
             Some(Step::Delete) => {}
             // The request may have arrived unseen, and only its answer says what it made.

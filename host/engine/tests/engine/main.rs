@@ -2,3 +2,4 @@
 
 mod fakes;
 mod simulation;
+mod stories;

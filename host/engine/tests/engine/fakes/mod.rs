@@ -15,7 +15,8 @@ use std::time::Duration;
 use mortise_engine::{Engine, Parts};
 use mortise_formats::Formats;
 use mortise_model::target::Target;
-use mortise_model::{Failure, FailureKind, Limits};
+use mortise_model::{DeploymentName, Failure, FailureKind, Limits};
+use mortise_service::Caller;
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use tokio::sync::Notify;
@@ -27,6 +28,15 @@ pub use self::watch::{SECRET, Watch};
 
 /// Milliseconds since the world began.
 pub type Moment = u64;
+
+/// The world's one deployment.
+pub fn name() -> DeploymentName {
+    "shop".parse().unwrap()
+}
+
+pub fn caller() -> Caller {
+    Caller { name: "tester".into(), targets: None }
+}
 
 /// What outlives a process.
 #[derive(Clone)]

@@ -21,7 +21,8 @@ static MANIFESTS: LazyLock<[(Manifest, Digest); 2]> = LazyLock::new(|| {
     let thing = |config: Json, machine: bool| {
         json!({
             "config": { "properties": config },
-            "outputs": { "properties": { "id": {}, "login": {} } },
+            // `diff` never owns up to altering `label`, which is how a run comes to exceed its plan.
+            "outputs": { "properties": { "id": {}, "label": {}, "login": {} } },
             "steps": ["create", "update", "delete"],
             "hooks": ["read"],
             "machine": machine,

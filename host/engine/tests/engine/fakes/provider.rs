@@ -103,7 +103,9 @@ impl<'a> Call<'a> {
                 return Ok(Turn::Busy);
             }
         }
-        Ok(if self.is_busy(thing) { Turn::Busy } else { Turn::Done(Some(outputs(thing))) })
+        let mut thing = thing.clone();
+        thing.config.clone_from(config);
+        Ok(if self.is_busy(&thing) { Turn::Busy } else { Turn::Done(Some(outputs(&thing))) })
     }
 
     async fn delete(&mut self) -> Result<Turn, Failure> {
@@ -130,7 +132,7 @@ fn outputs(thing: &Thing) -> Json {
         json!({ "transport": "ssh", "private_address": id, "public_address": moves.to_string() });
     match thing.kind {
         Kind::Instance => json!({ "id": id, "login": login }),
-        _ => json!({ "id": id }),
+        _ => json!({ "id": id, "label": thing.label() }),
     }
 }
 

@@ -3,14 +3,12 @@
 use std::time::Duration;
 
 use mortise_engine::Engine;
-use mortise_model::DeploymentName;
 use mortise_service::{
-    Action, Caller, DeploymentStatus, Error, ErrorKind, Goal, Host, Order, Run, Service, Started,
-    Work,
+    Action, DeploymentStatus, Error, ErrorKind, Goal, Host, Order, Run, Service, Started, Work,
 };
 use tokio::time::{sleep, timeout};
 
-use crate::fakes::{LAG, Link};
+use crate::fakes::{LAG, Link, caller, name};
 
 /// A run that takes longer by the simulated clock has hung.
 const LONGEST_RUN: Duration = Duration::from_secs(20 * 60);
@@ -45,15 +43,7 @@ pub struct Ending {
     pub runs: Vec<Run>,
 }
 
-pub fn name() -> DeploymentName {
-    "shop".parse().unwrap()
-}
-
-pub fn caller() -> Caller {
-    Caller { name: "tester".into(), targets: None }
-}
-
-pub fn order(goal: Goal, rollback: bool) -> Order {
+fn order(goal: Goal, rollback: bool) -> Order {
     Order { work: Work::Goal { goal, approved: None }, rollback }
 }
 
