@@ -1,8 +1,6 @@
-import { rmSync } from "node:fs";
-import { join } from "node:path";
-
 import { AxeBuilder } from "@axe-core/playwright";
 
+import type { Drift } from "../src/api/types";
 import { button, link, note, planShop, region, signIn, status, test } from "./fixtures";
 
 const { expect } = test;
@@ -56,20 +54,21 @@ test("what does not exist says so", async ({ page, server, provoked }) => {
   await expect(page.getByText("There is no page at this address")).toBeVisible();
 });
 
-test("drift is found and healed", async ({ page, server }) => {
-  await server.deploy("box", {
-    resources: { host: { type: "instance", with: { image: "debian-12", size: "small" } } },
-  });
-  await signIn(page, server.token, "/deployments/box/drift");
+test("drift shows as a diff, and leads to a plan that heals it", async ({ page, server }) => {
+  await server.deploy("memo", note("first"));
+  await signIn(page, server.token, "/deployments/memo/drift");
   await button(page, "Check for drift").click();
-  await expect(page.getByText("No drift")).toBeVisible();
-  rmSync(join(server.home, "machines"), { recursive: true });
+  await expect(page.getByText("Nothing could be compared")).toBeVisible();
+
+  // Only a cloud's types can drift, so this one answer is made up.
+  const properties = [{ property: "value", before: "first", after: "altered", effect: null }];
+  const resources = [{ resource: "note", type: "value", gone: false, properties }];
+  const json: Drift = { deployment: "memo", compared: 1, not_compared: [], resources };
+  await page.route("**/v1/deployments/memo/drift", (route) => route.fulfill({ json }));
   await button(page, "Check for drift").click();
-  await expect(page.getByText("It no longer exists")).toBeVisible();
+  await expect(page.getByRole("main")).toContainText("−value: first+value: altered");
   await button(page, "Heal").click();
-  await button(page, "Approve").click();
-  await expect(link(page, "Run 2")).toBeVisible();
-  await expect(status(page)).toHaveText("ready");
+  await expect(page.getByRole("heading", { name: "Heal memo" })).toBeVisible();
 });
 
 test("hundreds of resources fold into a graph that the keyboard can walk", async ({
@@ -103,7 +102,7 @@ test("a plugin shows its types, its grant and its calls", async ({ page, server 
   await expect(status(page)).toHaveText("ready");
   await link(page, "Plugins").click();
   await page.getByRole("link", { name: /^script/ }).click();
-  await expect(region(page, "Plugin")).toContainText(/granted.*commands/);
+  await expect(region(page, "Plugin")).toContainText(/granted.*run any command/);
   await expect(page.getByRole("term").filter({ hasText: "sudo" })).toContainText("boolean");
   await button(page, "Calls").click();
   await expect(

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 
@@ -75,7 +76,7 @@ test("HTML in a name, an output or a log line shows as text", async ({ page, ser
   await asText(page.getByRole("log"));
 
   await server.deploy("named", {
-    resources: { each: { type: "value", for_each: [HTML], with: { value: 1 } } },
+    resources: { sign: { type: "value", for_each: [HTML], with: { value: 1 } } },
   });
   await page.goto("/deployments/named");
   await page.getByRole("button", { name: HTML }).click();
@@ -108,6 +109,30 @@ test("mistakes show on their source lines and under their fields", async ({ page
   await button(page, "Review the plan").click();
   await link(page, "Change inputs").click();
   await expect(field).toHaveValue("3");
+});
+
+test("an archive is unpacked, and one that is broken is refused with the reason", async ({
+  page,
+  server,
+  provoked,
+}) => {
+  provoked.push(/422.*\/versions/);
+  const buffer = execFileSync("tar", [
+    "-czf",
+    "-",
+    "-C",
+    join(import.meta.dirname, "blueprints"),
+    "shop",
+  ]);
+  const file = { name: "shop.tar.gz", mimeType: "application/gzip", buffer };
+  await signIn(page, server.token, "/new");
+  await page
+    .getByLabel("Choose a file")
+    .setInputFiles({ ...file, buffer: buffer.subarray(0, 100) });
+  await expect(page.getByRole("alert")).toContainText("archive");
+  await page.getByLabel("Choose a file").setInputFiles(file);
+  await region(page, "Source").getByLabel("File").selectOption("install.sh");
+  await expect(region(page, "Source")).toContainText("painting the sign");
 });
 
 test("a stale plan is refused and can be made again", async ({ page, server, provoked }) => {

@@ -48,3 +48,12 @@ test("a single file keeps its name as the entry, and an archive has none", async
   expect(await pack(picked("stack.json"))).toMatchObject({ name: "stack", entry: "stack.json" });
   expect(await pack(picked("cellar.tar.gz"))).toMatchObject({ name: "cellar", entry: undefined });
 });
+
+test("what .mortiseignore names stays behind", async () => {
+  const rules = { path: "a/.mortiseignore", file: new Blob(["*.pem\n!ca.pem\nbuild/\n"]) };
+  const { content } = await pack([rules, ...picked("a/keys/id.pem", "a/ca.pem", "a/build/x")]);
+  expect(Object.keys(unzipSync(new Uint8Array(await content.arrayBuffer())))).toEqual([
+    ".mortiseignore",
+    "ca.pem",
+  ]);
+});

@@ -1,6 +1,7 @@
 /** Makes one upload of what the user picked. */
 
 import { zipSync } from "fflate";
+import ignore from "ignore";
 
 export interface Picked {
   path: string;
@@ -27,7 +28,7 @@ export function toName(text: string) {
   );
 }
 
-/** A folder's paths all start with the folder's name. Its `.git` is left behind. */
+/** A folder's paths all start with the folder's name. What `.mortiseignore` names is never read. */
 export async function pack(picked: Picked[]): Promise<Packed> {
   const [first] = picked;
   if (!first) throw new Error("That folder is empty.");
@@ -40,15 +41,18 @@ export async function pack(picked: Picked[]): Promise<Packed> {
   }
   const [top = ""] = first.path.split("/");
   const inFolder = picked.every(({ path }) => path.startsWith(`${top}/`));
-  const kept = picked.filter(({ path }) => !path.split("/").includes(".git"));
+  const inside = picked.map(({ path, file }) => ({
+    path: inFolder ? path.slice(top.length + 1) : path,
+    file,
+  }));
+  const rules = await inside.find(({ path }) => path === ".mortiseignore")?.file.text();
+  const ignored = ignore({ ignorecase: false })
+    .add(rules ?? "")
+    .add(".git");
   const files = await Promise.all(
-    kept.map(
-      async ({ path, file }) =>
-        [
-          inFolder ? path.slice(top.length + 1) : path,
-          new Uint8Array(await file.arrayBuffer()),
-        ] as const,
-    ),
+    inside
+      .filter(({ path }) => !ignored.ignores(path))
+      .map(async ({ path, file }) => [path, new Uint8Array(await file.arrayBuffer())] as const),
   );
   return {
     name: toName(inFolder ? top : ""),

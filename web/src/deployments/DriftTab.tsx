@@ -54,7 +54,13 @@ export function DriftTab() {
 
 function Findings({ drift: { resources, compared, not_compared } }: { drift: Drift }) {
   const { planner } = useDeployment();
-  const scope = `${count(compared, "resource")} compared.${not_compared.length > 0 ? ` ${not_compared.length} cannot be read: ${not_compared.slice(0, 10).join(", ")}${not_compared.length > 10 ? ", …" : "."}` : ""}`;
+  const scope = `${count(compared, "resource")} compared.${not_compared.length > 0 ? ` The types of ${not_compared.length} cannot read what exists: ${not_compared.slice(0, 10).join(", ")}${not_compared.length > 10 ? ", …" : "."}` : ""}`;
+  if (compared === 0)
+    return (
+      <Notice tone="warn" title="Nothing could be compared">
+        {scope}
+      </Notice>
+    );
   if (resources.length === 0)
     return (
       <Notice tone="good" title="No drift">

@@ -1,7 +1,15 @@
 import "./graph.css";
 
 import { Maximize, Minus, Plus } from "lucide-react";
-import { type KeyboardEvent, type PointerEvent, useLayoutEffect, useRef, useState } from "react";
+import {
+  type KeyboardEvent,
+  type PointerEvent,
+  useEffectEvent,
+  useLayoutEffect,
+  useRef,
+  useState,
+} from "react";
+import { flushSync } from "react-dom";
 
 import { currentStep, type RunRecord } from "../runs/record";
 import { Loaded } from "../ui/Loaded";
@@ -21,7 +29,7 @@ interface Props {
 const PADDING = 28;
 const NARROW = 640;
 /** The graph first shrinks to fit, but only as far as its names can be read. */
-const LEGIBLE = 0.65;
+const LEGIBLE = 0.6;
 
 export function Graph(props: Props) {
   const frame = useRef<HTMLDivElement>(null);
@@ -64,19 +72,41 @@ function Drawing({
   const fitsAcross = Math.min(1, (room - 1) / width);
   const scale = zoom ?? Math.max(LEGIBLE, fitsAcross);
 
+  const centre = (x: number, y: number) =>
+    pane.current?.scrollTo(x - pane.current.clientWidth / 2, y - pane.current.clientHeight / 2);
+
   const placed = nodes.flatMap((node) => {
     const box = layout.boxes.get(node.id);
     return box ? [{ node, box }] : [];
   });
-  const leftmost = placed.toSorted((a, b) => a.box.x - b.box.x)[0];
-  const tabStop = (placed.find(({ node }) => node.id === focused) ?? leftmost)?.node.id;
+  const across = layout.direction === "LR";
+  const [first] = placed.toSorted((a, b) => (across ? a.box.x - b.box.x : a.box.y - b.box.y));
+  const tabStop = (placed.find(({ node }) => node.id === focused) ?? first)?.node.id;
   const used = new Set(layout.edges.map((edge) => edge.from));
   const working = new Set(
     nodes
       .filter((node) => node.members.some((it) => it.status === "working"))
       .map((node) => node.id),
   );
-  const across = layout.direction === "LR";
+
+  // A drawing larger than its pane opens on what needs attention, or else on where it begins.
+  const showStart = useEffectEvent(() => {
+    const inState = (state: string) =>
+      placed.find(({ node }) => node.members.some((it) => it.status === state));
+    const box = (inState("failed") ?? inState("working") ?? first)?.box;
+    if (box) centre((box.x + box.width / 2 + PADDING) * scale, (box.y + PADDING) * scale);
+  });
+  useLayoutEffect(() => showStart(), [layout]);
+
+  const zoomTo = (next: number) => {
+    if (!pane.current) return;
+    const { scrollLeft, scrollTop, clientWidth, clientHeight } = pane.current;
+    flushSync(() => setZoom(next));
+    centre(
+      ((scrollLeft + clientWidth / 2) * next) / scale,
+      ((scrollTop + clientHeight / 2) * next) / scale,
+    );
+  };
 
   const onKeyDown = (id: string, event: KeyboardEvent) => {
     const next = neighbour(layout.boxes, id, event.key);
@@ -145,14 +175,14 @@ function Drawing({
         <button
           className="button icon small"
           aria-label="Zoom out"
-          onClick={() => setZoom(Math.max(scale / 1.25, 0.02))}
+          onClick={() => zoomTo(Math.max(scale / 1.25, 0.02))}
         >
           <Minus />
         </button>
         <button
           className="button icon small"
           aria-label="Zoom in"
-          onClick={() => setZoom(Math.min(scale * 1.25, 2))}
+          onClick={() => zoomTo(Math.min(scale * 1.25, 2))}
         >
           <Plus />
         </button>
@@ -160,7 +190,7 @@ function Drawing({
           className="button icon small"
           aria-label="Fit the whole graph"
           onClick={() =>
-            setZoom(Math.min(fitsAcross, ((pane.current?.clientHeight ?? height) + 1) / height))
+            zoomTo(Math.min(fitsAcross, ((pane.current?.clientHeight ?? height) + 1) / height))
           }
         >
           <Maximize />

@@ -71,3 +71,10 @@ test("unconnected resources fill rows rather than one column", () => {
   );
   expect(width).toBeGreaterThan(height);
 });
+
+test("an edge that a longer path implies is not drawn", () => {
+  const { edges } = place(
+    toNodes([resource("a"), resource("b", ["a"]), resource("c", ["a", "b"])], false),
+  );
+  expect(edges.map(({ from, to }) => from + to).sort()).toEqual(["ab", "bc"]);
+});

@@ -83,7 +83,7 @@ function RunView({ run }: { run: Run }) {
           }
         />
       )}
-      <Connection {...connection} />
+      {run.status !== "interrupted" && <Connection {...connection} />}
       {record === NOTHING_YET ? (
         <Loading />
       ) : lane === undefined ? (

@@ -107,7 +107,7 @@ export function Timeline({
       {critical.length > 0 && (
         <footer>
           <p>
-            <i className="key" /> <strong>Critical path</strong>{" "}
+            <i className="key" /> <strong>Critical path:</strong>{" "}
             <span className="muted">
               {count(critical.length, "step")},{" "}
               {duration(critical.reduce((sum, span) => sum + took(span), 0))} of {duration(total)}

@@ -1,6 +1,6 @@
 import "./shell.css";
 
-import { LogOut, Moon, Sun, SunMoon } from "lucide-react";
+import { LogOut, Monitor, Moon, Sun } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
 import {
   Link,
@@ -66,7 +66,7 @@ export function Shell() {
 }
 
 const THEMES = {
-  system: { Icon: SunMoon, next: "light" },
+  system: { Icon: Monitor, next: "light" },
   light: { Icon: Sun, next: "dark" },
   dark: { Icon: Moon, next: "system" },
 } as const;

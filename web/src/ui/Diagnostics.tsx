@@ -49,7 +49,7 @@ export function DiagnosticCard({ diagnostic, inline = false, action }: Props) {
           <span className="muted">
             {file}
             {line !== null && `:${line}`}
-            {"  "}
+            {"\n"}
           </span>
           {source_line !== null && <Marked text={source_line} diagnostic={diagnostic} />}
         </pre>
