@@ -3,6 +3,8 @@
 A test module asks for the fixtures with
 
 pytest_plugins = ["testbed.registry"]
+
+It may import the module first, which PYTEST_DONT_REWRITE keeps pytest from warning of.
 """
 
 import os

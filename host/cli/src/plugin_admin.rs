@@ -103,7 +103,11 @@ impl PluginAdmin for DirectoryAdmin {
         let old = self.directory.info(&manifest.name).await.ok();
         let asks_no_more =
             self.directory.asks_beyond_grant(&manifest).await == Capabilities::default();
-        let waiting = old.as_ref().map(|old| self.additions(old)).unwrap_or_default();
+        let waiting = match &old {
+            Some(same) if same.digest == digest => self.receipt(same).waiting,
+            Some(old) => self.additions(old),
+            None => Additions::default(),
+        };
         let new = self.directory.install(package.component).await.map_err(refusal)?;
         self.receipts.keep(&manifest.name, &Receipt { digest, source, signer, waiting })?;
         if asks_no_more && old.is_some_and(|old| old.digest != new.digest) {

@@ -8,8 +8,10 @@ use mortise_model::manifest::Manifest;
 use mortise_model::{Digest, Failure, FailureKind};
 use oci_client::client::{ClientConfig, ClientProtocol};
 use oci_client::errors::{OciDistributionError as Error, OciErrorCode};
+use oci_client::manifest::OCI_IMAGE_MEDIA_TYPE;
 use oci_client::secrets::RegistryAuth;
-use oci_client::{Client, Reference};
+use oci_client::{Client, Reference, RegistryOperation};
+use reqwest::header::HeaderValue;
 use semver::{Version, VersionReq};
 use serde::Serialize;
 use url::Url;
@@ -171,9 +173,16 @@ impl<'a> Session<'a> {
 
     async fn push(&self, version: &Version, artifact: Artifact) -> Result<(), Failure> {
         let Artifact { layer, config, manifest } = artifact;
-        let (at, layers) = (self.at(version), [layer]);
-        let pushed = self.client.push(&at, &layers, config, &self.login, Some(manifest)).await;
-        pushed.map(drop).map_err(|error| self.explain(error))
+        let (at, client) = (self.at(version), &self.client);
+        let push = async {
+            client.auth(&at, &self.login, RegistryOperation::Push).await?;
+            client.push_blob(&at, layer.data, &manifest.layers[0].digest).await?;
+            client.push_blob(&at, config.data, &manifest.config.digest).await?;
+            // The client's own encoding leaves a line break unescaped, which is not JSON.
+            let kind = HeaderValue::from_static(OCI_IMAGE_MEDIA_TYPE);
+            client.push_manifest_raw(&at, serde_json::to_vec(&manifest)?, kind).await
+        };
+        push.await.map(drop).map_err(|error| self.explain(error))
     }
 
     fn at(&self, version: &Version) -> Reference {
