@@ -18,6 +18,11 @@ pub(crate) trait Transport: Send + Sync {
     /// A shell that may stay for as long as a job runs, unless that would crowd out other calls.
     async fn lasting_shell(&self) -> Result<Option<Shell>, Failure>;
 
+    /// Whether the machine's files are this process's own to open.
+    fn is_the_host(&self) -> bool {
+        false
+    }
+
     /// Opens a TCP connection from the machine's side.
     async fn dial(&self, host: &str, port: u16) -> Result<Dialled, Failure>;
 }

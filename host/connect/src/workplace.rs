@@ -9,6 +9,7 @@ use async_trait::async_trait;
 use mortise_model::machine::{Command, Exit, Job, Probe, Workplace};
 use mortise_model::{Failure, FailureKind};
 
+use crate::local::StandIns;
 use crate::protocol::{Call, JobKey, Lines, Reply, Request, Standing};
 use crate::transport::{Dialled, Stay, Stream, Transport};
 use crate::{lock, probe};
@@ -33,6 +34,18 @@ impl Folder {
     async fn ask(&self, stay: Stay, request: Request) -> Result<Reply, Failure> {
         let shell = self.transport.shell(stay).await?;
         Call::new(&self.place, shell).exchange(request, &mut |_| {}).await
+    }
+
+    async fn start_once(&self, key: &JobKey, command: Command) -> Result<Job, Failure> {
+        if let Some(exit) = lock(&self.exits).remove(&(self.path.clone(), key.clone())) {
+            return Ok(Job::Exited(exit));
+        }
+        let request = Request::spawn(&self.path, key, &self.private_address, command)?;
+        Ok(match self.ask(Stay::Brief, request).await?.standing(key)? {
+            Standing::Running => Job::Running,
+            Standing::Ended { exit: Some(exit), .. } => Job::Exited(exit),
+            Standing::Ended { exit: None, .. } | Standing::Absent => Job::Lost,
+        })
     }
 
     /// A connection from the machine's side, or what was seen instead.
@@ -85,15 +98,21 @@ impl Workplace for Folder {
 
     async fn spawn(&self, key: &str, command: Command) -> Result<Job, Failure> {
         let key = JobKey::of(key);
-        if let Some(exit) = lock(&self.exits).remove(&(self.path.clone(), key.clone())) {
-            return Ok(Job::Exited(exit));
+        let stand_ins =
+            self.transport.is_the_host().then(|| StandIns::new(&key, &command.environment));
+        let mut job = self.start_once(&key, command).await?;
+        let Some(stand_ins) = stand_ins.filter(|_| !matches!(job, Job::Running)) else {
+            return Ok(job);
+        };
+        if let Job::Exited(exit) = &mut job {
+            stand_ins.restore(exit);
         }
-        let request = Request::spawn(&self.path, &key, &self.private_address, command)?;
-        Ok(match self.ask(Stay::Brief, request).await?.standing(&key)? {
-            Standing::Running => Job::Running,
-            Standing::Ended { exit: Some(exit), .. } => Job::Exited(exit),
-            Standing::Ended { exit: None, .. } | Standing::Absent => Job::Lost,
-        })
+        let path = self.path.clone();
+        let concealing = tokio::task::spawn_blocking(move || stand_ins.conceal(&path, &key));
+        if let Ok(Err(error)) = concealing.await {
+            tracing::warn!(%error, "a job's files may still hold its environment");
+        }
+        Ok(job)
     }
 
     async fn follow(

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use aho_corasick::AhoCorasick;
+use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine as _};
 use mortise_model::value::MASK;
 use mortise_model::{Diagnostic, Value};
 
@@ -36,6 +37,7 @@ impl Secrets {
         // Output is masked a line at a time, so each line of a secret is one too.
         for line in texts.iter().flat_map(|text| text.lines()).map(str::trim) {
             if line.len() >= SHORTEST && known.texts.insert(line.to_owned()) {
+                known.texts.extend(encodings(line));
                 known.finder = None;
             }
         }
@@ -104,6 +106,17 @@ impl Secrets {
     }
 }
 
+/// How a script shows a secret without meaning to, as in a basic `Authorization` header.
+fn encodings(text: &str) -> impl Iterator<Item = String> {
+    // Base64 has three spellings, by what comes before. Its edges depend on the neighbours too.
+    let base64 = (0..3).map(|shift: usize| {
+        let bytes = [&[0; 2][..shift], text.as_bytes()].concat();
+        let own = (shift * 8).div_ceil(6)..bytes.len() * 8 / 6;
+        BASE64_STANDARD_NO_PAD.encode(&bytes)[own].to_owned()
+    });
+    base64.chain([hex::encode(text), hex::encode_upper(text)]).filter(|it| it.len() >= 2 * SHORTEST)
+}
+
 /// Whether two values are known to be equal, whatever parts of them are secret.
 pub fn same(a: &Value, b: &Value) -> bool {
     match (a.exposed(), b.exposed()) {
@@ -152,6 +165,17 @@ mod tests {
     #[test]
     fn overlapping_secrets_leave_no_part_showing() {
         assert_eq!(knowing(&["abcdef", "defghi"]).mask("<abcdefghi>"), "<(secret)>");
+    }
+
+    #[test]
+    fn a_secret_is_masked_in_base64_wherever_it_starts_and_in_hex() {
+        let secrets = knowing(&["correct horse"]);
+        for before in ["", "a", "me", "me:"] {
+            let masked =
+                secrets.mask(&BASE64_STANDARD_NO_PAD.encode(format!("{before}correct horse")));
+            assert!(masked.replace(MASK, "").len() <= 5, "{masked}");
+        }
+        assert_eq!(secrets.mask(&hex::encode("correct horse")), MASK);
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Machines that are folders on the host itself.
 
 mod leftovers;
+mod stand_ins;
 
 use std::os::fd::{BorrowedFd, RawFd};
 use std::path::Path;
@@ -13,6 +14,7 @@ use rustix::io::{FdFlags, fcntl_setfd};
 use tokio::net::TcpStream;
 use tokio::process::Command;
 
+pub(crate) use self::stand_ins::StandIns;
 use crate::protocol::{BOOTSTRAP, Call, Request};
 use crate::transport::{Dialled, Proof, Shell, Stay, Transport};
 
@@ -33,6 +35,10 @@ impl Transport for Local {
 
     async fn lasting_shell(&self) -> Result<Option<Shell>, Failure> {
         self.shell(Stay::Command).await.map(Some)
+    }
+
+    fn is_the_host(&self) -> bool {
+        true
     }
 
     async fn dial(&self, host: &str, port: u16) -> Result<Dialled, Failure> {

@@ -38,6 +38,10 @@ impl JobKey {
         Self(random_name())
     }
 
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
     /// What the supervisor writes after the command's own output.
     pub fn end_mark(&self) -> String {
         format!("<end of {}>", self.0)
