@@ -47,27 +47,26 @@ pub enum Plugin {
 
 impl Plugin {
     pub async fn run(self, context: &Context) -> Result {
-        let admin = &context.backend()?.plugins;
         match self {
-            Self::Test(test) => return test.run(context).await,
-            Self::Info(command) => return command.info(context).await,
-            Self::Docs(command) => return command.docs(context).await,
-            Self::Install(command) => return command.run(context).await,
-            Self::Update(command) => return command.run(context).await,
-            Self::Remove(command) => return command.run(context).await,
-            Self::Lock(command) => return command.run(context).await,
-            Self::Grant(command) => return command.run(context).await,
-            Self::Revoke(command) => return command.run(context).await,
-            Self::Audit(command) => return command.run(context).await,
-            Self::New(command) => return command.run(context),
-            Self::Build(command) => return command.run(context),
-            Self::Publish(command) => return command.run(context).await,
+            Self::Test(test) => test.run(context).await,
+            Self::Info(command) => command.info(context).await,
+            Self::Docs(command) => command.docs(context).await,
+            Self::Install(command) => command.run(context).await,
+            Self::Update(command) => command.run(context).await,
+            Self::Remove(command) => command.run(context).await,
+            Self::Lock(command) => command.run(context).await,
+            Self::Grant(command) => command.run(context).await,
+            Self::Revoke(command) => command.run(context).await,
+            Self::Audit(command) => command.run(context).await,
+            Self::New(command) => command.run(context),
+            Self::Build(command) => command.run(context),
+            Self::Publish(command) => command.run(context).await,
             Self::List => {
-                let list = admin.list().await?;
+                let list = context.backend()?.plugins.list().await?;
                 context.screen.diagnose(&list.diagnostics);
                 context.screen.answer(&list, |list| listing::plugins(&list.plugins));
+                Ok(Exit::Success)
             }
         }
-        Ok(Exit::Success)
     }
 }

@@ -182,7 +182,8 @@ async fn check_requirements(cx: &Context, blueprint: &Blueprint, found: &mut Vec
                 plugin.digest(),
                 locked.value
             );
-            let help = format!("{help}; or accept this one with `mortise plugin lock`");
+            let help = "`mortise plugin lock FILE` installs the locked one, and with `--update` \
+                        locks a newer one; a live deployment then needs `--upgrade-plugins`";
             found.push(Diagnostic::error("lock-mismatch", message).help(help).at(&locked.span));
         }
     }
