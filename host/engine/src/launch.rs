@@ -10,17 +10,18 @@ use mortise_service::{
     RunStatus, Started, Summary, Time, Work,
 };
 use tokio::sync::oneshot;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::journal::{Journal, Pending};
 use crate::plan::{Proposal, propose};
 use crate::record::{Ending, Entry, Progress};
 use crate::run::Execution;
-use crate::service::POLL;
 use crate::{Engine, locked, saved};
 
 const CANCELS: &str = "cancels";
+/// How often a run stores its audit, and looks for a request from another process to cancel.
+const HOUSEKEEPING: Duration = Duration::from_millis(250);
 /// How many runs a deployment's history lists. Events are kept for all.
 const RUNS_KEPT: usize = 200;
 /// How long a lease may outlast its run's last event, or come before its first.
@@ -168,7 +169,9 @@ impl Tenure {
             journal.read(|record| record.open_run().map(|_| Ending::new(RunStatus::Interrupted)));
         let (mut execution, started) = self.begin(journal, proposal, dead, rollback).await?;
         let mut run = started.run.clone();
-        reply.take().map(|reply| reply.send(Ok(started)));
+        if let Some(reply) = reply.take() {
+            reply.send(Ok(started)).ok();
+        }
 
         let mut ending = self.execute(&execution, run.number).await;
         if rollback && ending.status == RunStatus::Failed && run.goal != GoalKind::Down {
@@ -282,23 +285,22 @@ impl Tenure {
     }
 
     async fn execute(&self, execution: &Arc<Execution>, number: u32) -> Ending {
+        let over = CancellationToken::new();
+        let work = async {
+            let _over = over.drop_guard_ref();
+            execution.to_the_end().await
+        };
         let housekeeping = async {
-            loop {
-                sleep(POLL).await;
+            while timeout(HOUSEKEEPING, over.cancelled()).await.is_err() {
                 execution.cx.audit.flush(&self.engine).await;
                 let asked = self.engine.store.get(CANCELS, self.name().as_str()).await;
                 if asked.is_ok_and(|asked| asked == Some(number.to_string().into_bytes())) {
                     self.cancel.cancel();
                 }
             }
+            execution.cx.audit.flush(&self.engine).await;
         };
-        let ending = tokio::select! {
-            biased;
-            ending = execution.to_the_end() => ending,
-            never = housekeeping => never,
-        };
-        execution.cx.audit.flush(&self.engine).await;
-        ending
+        futures::future::join(work, housekeeping).await.0
     }
 }
 

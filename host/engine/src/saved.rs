@@ -31,6 +31,7 @@ pub struct Saved {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "there is one at a time")]
 enum SavedGoal {
     Up {
         entry: String,

@@ -22,7 +22,7 @@ use crate::saved::decode;
 use crate::{Engine, audit, check, drift, launch, locked, plan, saved, views};
 
 /// How often to look for what another process has written.
-pub const POLL: Duration = Duration::from_millis(100);
+const POLL: Duration = Duration::from_millis(100);
 
 impl Engine {
     /// Empty for a name that has never run.
@@ -177,8 +177,9 @@ impl Service for Engine {
         }
         let mut woken = false;
         while events.is_empty() && !woken && Instant::now() < deadline {
-            let changed = timeout_at(deadline.min(Instant::now() + POLL), news.changed()).await;
-            woken = changed.is_ok() && !locked(&self.active).contains_key(name);
+            let here = || locked(&self.active).contains_key(name);
+            let until = if here() { deadline } else { deadline.min(Instant::now() + POLL) };
+            woken = timeout_at(until, news.changed()).await.is_ok() && !here();
             events = self.store.events(name, after, limit).await?;
         }
         Ok(events.into_iter().map(decode).collect::<Result<_, _>>()?)
