@@ -91,6 +91,15 @@ def test_a_down_whose_reply_never_came_can_be_finished_or_reversed(aws_shop, clo
         assert_whole(aws_shop, cloud)
 
 
+def test_the_audit_sees_the_twin_that_a_lag_past_lag_seconds_lets_through(aws_shop, cloud):
+    cloud.behaviour.lag = 3600
+    aws_shop.resources = {"ip": address()}
+    kill_before_the_reply(aws_shop, cloud, "AllocateAddress")
+    kill_before_the_reply(aws_shop, cloud, "AllocateAddress", "resume", aws_shop.name)
+    assert len(made_twice(cloud)) == 1
+    assert len(cloud.census().duplicates("mortise:name")) == 1
+
+
 def test_a_life_after_a_crash_and_a_down_has_a_new_client_token(aws_shop, cloud):
     aws_shop.resources = {"host": instance()}
     first = kill_before_the_reply(aws_shop, cloud, "RunInstances")

@@ -198,3 +198,11 @@ def test_a_secret_over_ssh_is_in_no_process_list_with_sudo_or_without(
     assert machine.run("cat /tmp/seen.*").stdout == f"admin {SECRET}\nroot {SECRET}\n"
     assert not leaks(machine.console.encode())
     assert_nowhere(mortise)
+
+
+def test_a_local_jobs_answer_is_whole_when_it_is_asked_for_again(mortise):
+    """The kit throws each first answer away, and compares its outputs with the replay's."""
+    create = {"inline": 'echo "word=$WORD" >>"$MORTISE_OUTPUTS"'}
+    config = mortise.write("config.json", json.dumps({"create": create, "env": {"WORD": SECRET}}))
+    report = mortise("plugin", "test", "script", "--config", config, "--yes").stdout
+    assert "pass  repeated-create" in report
