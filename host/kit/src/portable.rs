@@ -10,11 +10,8 @@ use crate::report::Fault;
 use crate::subject::Subject;
 use crate::{life, offline, schema};
 
-const SCHEMAS: [(&str, &str); 3] = [
-    ("address", include_str!("../../../wit/types/address.json")),
-    ("firewall", include_str!("../../../wit/types/firewall.json")),
-    ("instance", include_str!("../../../wit/types/instance.json")),
-];
+const SCHEMAS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/schemas.rs"));
+const SUITES: &str = include_str!("../../../wit/suites.json");
 
 #[derive(Deserialize)]
 struct Portable {
@@ -35,12 +32,13 @@ struct Suite {
 
 fn portable(name: &str) -> Result<Portable, Fault> {
     let Some((_, schemas)) = SCHEMAS.iter().find(|(known, _)| *known == name) else {
-        let known = SCHEMAS.map(|(name, _)| format!("`{name}`")).join(", ");
+        let known: Vec<_> = SCHEMAS.iter().map(|(name, _)| format!("`{name}`")).collect();
+        let known = known.join(", ");
         let help = format!("remove `portable`, or name it for one of {known}");
         return Err(Fault::new(format!("there is no portable type `{name}`"), help));
     };
     let parse = |text| serde_json::from_str::<Json>(text).expect("the unit test has parsed it");
-    let mut whole = parse(include_str!("suites.json"))[name].take();
+    let mut whole = parse(SUITES)[name].take();
     let mut schemas = parse(schemas);
     (whole["config"], whole["outputs"]) = (schemas["config"].take(), schemas["outputs"].take());
     Ok(serde_json::from_value(whole).expect("the unit test has parsed it"))
