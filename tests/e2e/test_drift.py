@@ -155,3 +155,12 @@ def test_an_instance_is_imported_while_its_firewall_is_still_to_be_made(aws_shop
     aws_shop.adopt(host=by_hand["host"]).check_against_plan()
     [host] = cloud.census().instances
     assert [each["GroupId"] for each in host["SecurityGroups"]] == [aws_shop.made()["rules"]["id"]]
+
+
+def test_undoing_a_run_never_deletes_what_was_imported(aws_shop, mortise, cloud, by_hand):
+    cloud.fail("AllocateAddress", "AddressLimitExceeded", times=2)
+    mortise("import", *aws_shop.source, f"host={by_hand['host']}", "--yes", status=1)
+    report = aws_shop.failing_up("--rollback").report
+    assert report["undo"] is None
+    assert "`host`, which was imported" in report["run"]["diagnostics"][-1]["message"]
+    assert by_hand["host"] in cloud.census().ids

@@ -205,7 +205,13 @@ impl Tenure {
     async fn undoing(&self, journal: &Journal) -> Result<Proposal> {
         let record = journal.read(Clone::clone);
         let goal = record.settled.map_or(Goal::Down, |it| Goal::Rollback { revision: Some(it) });
-        propose(&self.engine, &self.caller, self.name(), record, goal).await
+        let proposal = propose(&self.engine, &self.caller, self.name(), record, goal).await?;
+        let mut going = proposal.unwanted.iter().map(|id| &proposal.record.objects[id]);
+        if let Some(object) = going.find(|object| object.imported && !object.is_retained()) {
+            let message = format!("that would delete `{}`, which was imported", object.address());
+            return Err(Error::new(ErrorKind::Conflict, message));
+        }
+        Ok(proposal)
     }
 
     fn owner(&self) -> String {

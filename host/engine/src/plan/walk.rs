@@ -272,8 +272,13 @@ impl Walk<'_> {
         };
         let id = ObjectId::new(self.cx.engine.fresh_id());
         let new = Object::new(id, wish.binding, None, placement, spec);
-        let object =
-            Object { stage: Stage::Ready, running: true, unsettled: Unsettled::NONE, ..new };
+        let object = Object {
+            stage: Stage::Ready,
+            running: true,
+            unsettled: Unsettled::NONE,
+            imported: true,
+            ..new
+        };
         let read = async {
             let mut call = self.cx.call(
                 wish.binding,

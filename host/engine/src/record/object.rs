@@ -34,6 +34,9 @@ pub struct Object {
     pub unsettled: Unsettled,
     /// `read` could not find it. It is still deleted, in case the read was stale.
     pub gone: bool,
+    /// It existed before the deployment, so undoing a run never deletes it.
+    #[serde(default)]
+    pub imported: bool,
     /// A teardown gave up its open step, so nobody knows what that did, and it cannot be kept.
     #[serde(default)]
     pub condemned: bool,
@@ -169,6 +172,7 @@ impl Object {
             running: false,
             unsettled: Unsettled::All,
             gone: false,
+            imported: false,
             condemned: false,
             formerly: Vec::new(),
         }
