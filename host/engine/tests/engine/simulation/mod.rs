@@ -25,7 +25,7 @@ fn setting(name: &str) -> Option<u64> {
 
 fn play(seed: u64) -> World {
     let mut history = History::new(seed);
-    if catch_unwind(AssertUnwindSafe(|| history.play(seed % SWEEP_EVERY == 0))).is_err() {
+    if catch_unwind(AssertUnwindSafe(|| history.play(seed.is_multiple_of(SWEEP_EVERY)))).is_err() {
         history.world.violate("it panicked".into());
     }
     history.world
