@@ -2,6 +2,7 @@
 
 CARGO ?= cargo
 SEEDS ?= 10000
+PYTHON := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/mortise/venv/bin/python
 
 export CARGO
 # The plugins are built once, here, for every build of the host to embed.
@@ -27,7 +28,7 @@ test: unit-tests
 
 ## `test`, and then the slow suites against the optimised binary.
 test-full: test build
-	MORTISE_SEEDS=$(SEEDS) $(CARGO) test --locked --package mortise-engine --test engine
+	MORTISE_SEEDS=$(SEEDS) $(CARGO) test --locked --release --package mortise-engine --test engine
 	MORTISE_BIN=target/release/mortise scripts/e2e.sh -m full
 
 lint: test-setup plugins
@@ -38,8 +39,8 @@ lint: test-setup plugins
 bench: build test-setup
 	$(CARGO) run --locked --release --package mortise-sandbox --example call_cost -- \
 		target/components/value.wasm value '{"value": 1}'
-	MORTISE_BIN=target/release/mortise python3 bench/engine.py
-	MORTISE_BIN=target/release/mortise python3 bench/server_load.py
+	MORTISE_BIN=target/release/mortise $(PYTHON) bench/engine.py
+	$(PYTHON) bench/server_load.py target/release/mortise
 
 # This also leaves target/debug/mortise, built with the same features as the tests.
 unit-tests: test-setup plugins console
