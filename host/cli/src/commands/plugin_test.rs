@@ -21,6 +21,9 @@ use crate::context::Context;
 use crate::problem::{Exit, Kind, Problem, Result};
 use crate::render::text::{Line, bold, dim, green, hanging, red};
 
+/// None leaves the kit to take the manifest's examples.
+type Configs = Option<Vec<Json>>;
+
 #[derive(clap::Args)]
 pub struct Test {
     /// A component, or the name of an installed plugin
@@ -160,7 +163,7 @@ impl Test {
     }
 
     /// The user's configs, and the folder that their paths start from.
-    fn configs(&self, context: &Context) -> Result<(Option<Vec<Json>>, Arc<dyn Files>)> {
+    fn configs(&self, context: &Context) -> Result<(Configs, Arc<dyn Files>)> {
         let Some(path) = &self.config else { return Ok((None, Arc::new(Bundle::default()))) };
         let limits = &context.config()?.limits;
         let content = std::fs::read(path).map_err(Problem::cannot("read", path))?;

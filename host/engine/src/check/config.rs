@@ -135,7 +135,8 @@ pub async fn check_declared(
         });
     }
     // With no graph at all, the blueprint is past a limit, and more findings would only be slow.
-    let Some(target) = target.filter(|_| !errors.iter().any(|it| it.code == "limit-exceeded")) else {
+    let Some(target) = target.filter(|_| !errors.iter().any(|it| it.code == "limit-exceeded"))
+    else {
         return;
     };
     for resource in blueprint.resources.values().filter(|it| !expanded.contains(&it.span)) {
