@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use mortise_sdk::text::Text;
 use mortise_sdk::{Failure, Result, Step, pointer};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -11,19 +12,19 @@ use serde::Deserialize;
 pub struct Config {
     /// Runs once, to install.
     #[schemars(extend("x-effect" = "replace", "x-path" = true))]
-    create: Option<Script>,
+    create: Option<Text>,
     /// Runs after `create`, and at each restart.
     #[schemars(extend("x-effect" = "restart", "x-path" = true))]
-    configure: Option<Script>,
+    configure: Option<Text>,
     /// Runs after `configure`. A daemon that it leaves behind lives on.
     #[schemars(extend("x-effect" = "restart", "x-path" = true))]
-    start: Option<Script>,
+    start: Option<Text>,
     /// Runs before a restart, and before `delete`.
     #[schemars(extend("x-effect" = "update", "x-alters" = [], "x-path" = true))]
-    stop: Option<Script>,
+    stop: Option<Text>,
     /// Runs last, to undo `create`.
     #[schemars(extend("x-effect" = "update", "x-alters" = [], "x-path" = true))]
-    delete: Option<Script>,
+    delete: Option<Text>,
     /// Environment variables for every script.
     #[serde(default)]
     #[schemars(extend("x-effect" = "restart", "default" = {}))]
@@ -40,17 +41,6 @@ pub struct Config {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(untagged)]
-pub enum Script {
-    /// A path, relative to the blueprint.
-    File(String),
-    Inline {
-        /// The script itself.
-        inline: String,
-    },
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(untagged)]
 enum Scalar {
     Text(String),
     Number(serde_json::Number),
@@ -58,7 +48,7 @@ enum Scalar {
 }
 
 impl Config {
-    pub fn script(&self, step: Step) -> Option<&Script> {
+    pub fn script(&self, step: Step) -> Option<&Text> {
         match step {
             Step::Create => self.create.as_ref(),
             Step::Configure => self.configure.as_ref(),

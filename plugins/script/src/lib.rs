@@ -5,7 +5,6 @@ mod source;
 mod steps;
 #[cfg(test)]
 mod tests;
-mod text;
 mod validate;
 
 mortise_sdk::export! { name: "script", types: [steps::SCRIPT], capabilities: { exec: true } }

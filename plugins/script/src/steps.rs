@@ -3,20 +3,17 @@
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use mortise_sdk::exec::{Command, Exit, Job, Upload};
+use mortise_sdk::exec::{Command, Upload};
+use mortise_sdk::text::{self, Text};
 use mortise_sdk::{
-    Failure, Json, Outcome, Request, ResourceType, Result, Step, Wake, done, json, log, pending,
+    Json, Outcome, Request, ResourceType, Result, Step, Wake, done, json, log, pending,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Config, Script};
+use crate::config::Config;
 use crate::source::Source;
-use crate::text;
 use crate::validate::validate;
-
-/// How many of its last lines a failed script's error shows.
-const LAST_LINES: usize = 20;
 
 #[derive(Serialize, JsonSchema)]
 pub struct Outputs {
@@ -54,17 +51,14 @@ fn run(step: Step, request: &Request<Config, State>) -> Outcome<Outputs, State> 
 
     if let Some(script) = config.script(step) {
         state.complete &= going_down;
-        let ended = match command(step, script, config, &mut state)?.spawn(&request.key)? {
-            Job::Running => {
-                let why = format!("the {} script", step.as_str());
-                return pending(state, why, Wake::Job(request.key.clone()));
-            }
-            Job::Exited(exit) if exit.status == 0 => Ok(exit.outputs),
-            Job::Exited(exit) => Err(failed(&title(step, script), &exit)),
-            Job::Lost => Err(lost(&title(step, script))),
+        let title = title(step, script);
+        let job = command(step, script, config, &mut state)?.spawn(&request.key)?;
+        let Some(ended) = job.ended(&title).transpose() else {
+            let why = format!("the {} script", step.as_str());
+            return pending(state, why, Wake::Job(request.key.clone()));
         };
-        match ended {
-            Ok(written) => merge_outputs(&written, &mut state.outputs),
+        match ended.and_then(|exit| exit.success(&title)) {
+            Ok(exit) => merge_outputs(&exit.outputs, &mut state.outputs),
             Err(failure) if going_down && !state.complete => {
                 log(format!("{failure}; going on, since the resource never came up"));
             }
@@ -81,7 +75,7 @@ fn run(step: Step, request: &Request<Config, State>) -> Outcome<Outputs, State> 
     done(state, outputs)
 }
 
-fn command(step: Step, script: &Script, config: &Config, state: &mut State) -> Result<Command> {
+fn command(step: Step, script: &Text, config: &Config, state: &mut State) -> Result<Command> {
     let script = Source::of_script(step, script)?.into_upload();
     // Naming the interpreter works where the folder is mounted `noexec`.
     let mut arguments = text::interpreter(&script.content);
@@ -100,7 +94,7 @@ fn place_files(config: &Config, state: &mut State) -> Result<()> {
         return Ok(());
     }
     let exit = Command { uploads, sudo: config.sudo, ..Command::new(["true"]) }.run()?;
-    if exit.status == 0 { Ok(()) } else { Err(failed("the upload", &exit).at("/files")) }
+    exit.success("the upload").map(drop).map_err(|failure| failure.at("/files"))
 }
 
 /// Those of `files`, unless the machine has them already. The state then counts them as placed.
@@ -131,31 +125,11 @@ fn merge_outputs(written: &[u8], outputs: &mut BTreeMap<String, String>) {
     }
 }
 
-fn title(step: Step, script: &Script) -> String {
+fn title(step: Step, script: &Text) -> String {
     match script {
-        Script::File(path) => format!("the {} script `{path}`", step.as_str()),
-        Script::Inline { .. } => format!("the {} script", step.as_str()),
+        Text::File(path) => format!("the {} script `{path}`", step.as_str()),
+        Text::Inline { .. } => format!("the {} script", step.as_str()),
     }
-}
-
-fn failed(title: &str, exit: &Exit) -> Failure {
-    let mut failure = Failure::fatal(format!("{title} exited with status {}", exit.status));
-    let streams = [&exit.stdout, &exit.stderr].map(|stream| String::from_utf8_lossy(stream));
-    let lines: Vec<_> = streams.iter().flat_map(|stream| stream.lines()).collect();
-    if !lines.is_empty() {
-        failure = failure.detail(lines[lines.len().saturating_sub(LAST_LINES)..].join("\n"));
-    }
-    match exit.status {
-        126 => failure.hint("a shell gives 126 for a command that it may not execute"),
-        127 => failure.hint("a command, or the interpreter on the first line, was not found"),
-        137 => failure.hint("it was killed, perhaps because the machine ran out of memory"),
-        _ => failure,
-    }
-}
-
-fn lost(title: &str) -> Failure {
-    Failure::fatal(format!("{title} was lost: it started and left no exit status"))
-        .hint("the machine restarted or the script was killed; `resume` runs it again")
 }
 
 fn examples() -> Vec<Json> {

@@ -11,6 +11,19 @@ pub fn walk(folder: &str) -> Result<Vec<String>> {
     host::walk(folder)
 }
 
+/// The file at this path, or all those in the folder there, each with its path.
+pub fn read_all(path: &str) -> Result<Vec<(String, Vec<u8>)>> {
+    match read(path) {
+        Ok(content) => Ok(vec![(clean(path), content)]),
+        Err(failure) => match walk(path) {
+            Ok(paths) if !paths.is_empty() => {
+                paths.into_iter().map(|path| read(&path).map(|content| (path, content))).collect()
+            }
+            _ => Err(failure),
+        },
+    }
+}
+
 /// A path as the host spells it, with no `.`, no empty part, and no `..` that can be resolved.
 pub fn clean(path: &str) -> String {
     let mut parts = Vec::new();

@@ -56,6 +56,7 @@ mod finding;
 pub mod http;
 mod manifest;
 mod outcome;
+pub mod packages;
 mod plugin;
 pub mod portable;
 mod request;
@@ -63,6 +64,7 @@ mod resource_type;
 mod schema;
 pub mod signals;
 mod stand_in;
+pub mod text;
 
 #[cfg(not(target_family = "wasm"))]
 pub mod fake;

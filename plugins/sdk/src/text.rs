@@ -1,12 +1,78 @@
-//! A script's text: what editors on Windows do to it, and which interpreter it asks for.
+//! Scripts and other text: where a blueprint keeps them, and what editors on Windows do to them.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::{Failure, Finding, Result, files};
 
 const BOM: &[u8] = b"\xef\xbb\xbf";
 
-pub fn has_bom(script: &[u8]) -> bool {
-    script.starts_with(BOM)
+/// A property that is a path, or `{ inline: ... }`. Annotate it with `x-path`.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(untagged)]
+#[schemars(description = "")]
+pub enum Text {
+    /// A path, relative to the blueprint.
+    File(String),
+    Inline {
+        /// The text itself.
+        inline: String,
+    },
 }
 
-pub fn is_utf16(script: &[u8]) -> bool {
+impl Text {
+    /// The file's path as the host spells it, or none for text that is inline.
+    pub fn path(&self) -> Option<String> {
+        match self {
+            Self::File(path) => Some(files::clean(path)),
+            Self::Inline { .. } => None,
+        }
+    }
+
+    /// As its author saved it. See [`mend`] and [`findings`].
+    pub fn read(&self) -> Result<Vec<u8>> {
+        match self {
+            Self::Inline { inline } => Ok(inline.clone().into_bytes()),
+            Self::File(path) => files::read(path).map_err(|failure| explain_unread(path, failure)),
+        }
+    }
+}
+
+/// Text where a path belongs is not quoted, since it may be long or hold a secret.
+fn explain_unread(path: &str, failure: Failure) -> Failure {
+    if path.contains([' ', '\n']) {
+        Failure::new(failure.kind, "this is read as a path, and there is no such file")
+            .hint("to give the text itself, write `{ inline: ... }`")
+    } else {
+        failure
+    }
+}
+
+/// Warns of what [`mend`] will change, and refuses what it cannot. Inline text has no path.
+pub fn findings(path: Option<&str>, content: &[u8]) -> Vec<Finding> {
+    let name = path.map_or_else(|| "this text".to_owned(), |path| format!("`{path}`"));
+    let utf16 = is_utf16(content).then(|| {
+        let message = format!("{name} is saved as UTF-16, which the machine cannot read");
+        (Finding::error("script-encoding", message).help("save it as UTF-8"), 1)
+    });
+    let bom = content.starts_with(BOM).then(|| {
+        let message = format!("{name} starts with a byte order mark (BOM)");
+        let help = "Mortise drops it on upload; save the file as UTF-8 without one";
+        (Finding::warning("byte-order-mark", message).help(help), 1)
+    });
+    let crlf = first_crlf(content).map(|line| {
+        let message = format!("{name} has Windows line endings (CRLF)");
+        let help = "Mortise mends them on upload; save the file with LF endings";
+        (Finding::warning("line-endings", message).help(help), line)
+    });
+    let place = |(finding, line): (Finding, u32)| match path {
+        Some(path) => finding.in_file(path, line),
+        None => finding,
+    };
+    [utf16, bom, crlf].into_iter().flatten().map(place).collect()
+}
+
+fn is_utf16(script: &[u8]) -> bool {
     script.starts_with(b"\xff\xfe") || script.starts_with(b"\xfe\xff")
 }
 
@@ -15,7 +81,7 @@ pub fn has_shebang(content: &[u8]) -> bool {
 }
 
 /// The number of the first line of text that ends in CRLF.
-pub fn first_crlf(script: &[u8]) -> Option<u32> {
+fn first_crlf(script: &[u8]) -> Option<u32> {
     let (text, _) = split_tail(script);
     lines(text).zip(1..).find(|(line, _)| line.ends_with(b"\r\n")).map(|(_, number)| number)
 }
