@@ -1,0 +1,137 @@
+//! The type `puppet-node`: the server's side of one agent.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use mortise_sdk::exec::Command;
+use mortise_sdk::{
+    Failure, Finding, Json, Observed, Outcome, Request, ResourceType, Result, done, gone, json,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::classes::Classes;
+use crate::drift::Drift;
+use crate::enrolment::{Enrolment, Identity};
+use crate::machine::{self, PRIVATE};
+use crate::names;
+
+/// A signed certificate and classes for one agent, on the machine of a Puppet server.
+#[derive(Deserialize, JsonSchema)]
+pub struct Config {
+    /// The agent's name, in lower case.
+    #[schemars(extend("x-effect" = "replace"))]
+    certname: String,
+    /// An environment that the server has.
+    #[serde(default = "production")]
+    #[schemars(extend("x-alters" = ["enrolment"]))]
+    environment: String,
+    /// The classes to declare: a list of names, or a map from name to parameters.
+    #[serde(default)]
+    #[schemars(extend("x-alters" = ["enrolment"]))]
+    classes: Classes,
+    /// Whether `plan` and `drift` check that the server still has these classes.
+    #[serde(default)]
+    #[schemars(extend("default" = true, "x-alters" = []))]
+    drift: Drift,
+}
+
+pub fn production() -> String {
+    "production".into()
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Outputs {
+    certname: String,
+    /// For the `enrolment` of a `puppet-agent`. It holds the private key.
+    #[schemars(extend("x-secret" = true))]
+    enrolment: String,
+}
+
+pub const NODE: ResourceType<Config, Outputs, Identity> = ResourceType::new("puppet-node", sign)
+    .configure(classify)
+    .update(classify)
+    .delete(clean)
+    .read(read)
+    .validate(validate)
+    .examples(examples)
+    .needs_machine()
+    .delete_first();
+
+impl Config {
+    fn outputs(&self, identity: &Identity) -> Outputs {
+        let mut classes = DefaultHasher::new();
+        self.classes.as_classifier_answer().to_string().hash(&mut classes);
+        let enrolment = Enrolment {
+            certname: self.certname.clone(),
+            environment: self.environment.clone(),
+            classes: classes.finish(),
+            identity: identity.clone(),
+        };
+        Outputs { certname: self.certname.clone(), enrolment: enrolment.encode() }
+    }
+
+    fn findings(&self) -> Vec<Finding> {
+        let names = [names::certname(&self.certname), names::environment(&self.environment)];
+        names.into_iter().flatten().chain(self.classes.findings()).collect()
+    }
+}
+
+fn command(request: &Request<Config, Identity>, action: &str) -> Command {
+    machine::node(action).args([&request.id, &request.config.certname])
+}
+
+fn validate(request: &Request<Config, Identity>) -> Result<Vec<Finding>> {
+    Ok(request.config.findings())
+}
+
+/// It is no job, since what a job wrote stays on the machine, and this writes the key.
+fn sign(request: &Request<Config, Identity>) -> Outcome<Outputs, Identity> {
+    let config = &request.config;
+    names::require(config.findings())?;
+    let exit = machine::succeeded("signing the certificate", command(request, "sign").run()?)?;
+    let pem = |name| {
+        let text = exit.output(name).ok_or_else(|| Failure::fatal(format!("no {name} was made")));
+        text.map(|text| text.replace(',', "\n"))
+    };
+    let identity = Identity {
+        key: pem("key")?,
+        certificate: pem("certificate")?,
+        authority: pem("authority")?,
+    };
+    let outputs = config.outputs(&identity);
+    done(identity, outputs)
+}
+
+/// Also removes the key from the server, which is safe only once `create` is recorded.
+fn classify(request: &Request<Config, Identity>) -> Outcome<Outputs, Identity> {
+    let (config, identity) = (&request.config, request.state()?);
+    names::require(config.findings())?;
+    let manifest = config.classes.as_manifest_for(&config.certname, &request.id);
+    let command = command(request, "classify").args([&config.environment]);
+    let exit = command.upload("classes.pp", manifest.into_bytes(), PRIVATE).run()?;
+    machine::succeeded("classifying the node", exit)?;
+    done(identity.clone(), config.outputs(identity))
+}
+
+fn clean(request: &Request<Config, Identity>) -> Outcome<Outputs, Identity> {
+    machine::succeeded("cleaning the certificate", command(request, "clean").run()?)?;
+    gone()
+}
+
+fn read(request: &Request<Config, Identity>) -> Result<Option<Observed<Outputs, Identity>>> {
+    let config = &request.config;
+    let Some(identity) = &request.state else { return Ok(None) };
+    let exit =
+        machine::succeeded("looking at the certificate", command(request, "compare").run()?)?;
+    if exit.output("gone").is_some() {
+        return Ok(None);
+    }
+    let found = exit.output("differs").filter(|_| config.drift.is_wanted());
+    let seen = Observed::new(identity.clone(), config.outputs(identity));
+    Ok(Some(config.drift.record(seen, found.into_iter().collect())))
+}
+
+fn examples() -> Vec<Json> {
+    let node = |classes| json!({ "certname": "web1.example.test", "classes": classes });
+    vec![node(json!(["base"])), node(json!({ "nginx": { "workers": 4 } }))]
+}
