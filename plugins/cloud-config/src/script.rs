@@ -1,0 +1,30 @@
+//! Gives a script an environment, which cloud-init cannot.
+
+pub fn is_variable_name(name: &str) -> bool {
+    name.starts_with(|first: char| !first.is_ascii_digit())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+/// A shell script that unpacks `script` beside itself and runs it, whatever its interpreter.
+/// The values are in no command line.
+pub fn with_environment(script: &str, variables: &[(&str, String)]) -> String {
+    let mut end = "END_OF_SCRIPT".to_owned();
+    while script.contains(&end) {
+        end.push('_');
+    }
+    let script = script.strip_suffix('\n').unwrap_or(script);
+    let assign =
+        |(name, value): &(&str, String)| format!("{name}='{}' ", value.replace('\'', r"'\''"));
+    let assignments: String = variables.iter().map(assign).collect();
+    format!(
+        r#"#!/bin/sh
+set -e
+trap 'rm -f "$0.run"' EXIT
+(umask 077 && cat >"$0.run") <<'{end}'
+{script}
+{end}
+chmod 700 "$0.run"
+{assignments}"$0.run"
+"#
+    )
+}
