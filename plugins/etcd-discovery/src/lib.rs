@@ -1,0 +1,12 @@
+//! The type `etcd-discovery`.
+
+mod send;
+#[cfg(test)]
+mod tests;
+mod token;
+
+mortise_sdk::export! {
+    name: "etcd-discovery",
+    types: [token::TOKEN],
+    capabilities: { hosts: &["discovery.etcd.io"], exec: true },
+}
