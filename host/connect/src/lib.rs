@@ -5,6 +5,7 @@
 //! nothing of plugins, blueprints or retries: each call makes one attempt, and its failure says
 //! whether another could succeed.
 
+mod boot;
 mod cloud;
 mod local;
 mod pool;

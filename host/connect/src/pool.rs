@@ -12,18 +12,17 @@ use mortise_model::{Digest, Failure, ObjectId};
 
 use crate::local::{self, Local};
 use crate::lock;
-use crate::ssh::{HostKeys, KeyRing, Link, Ssh};
+use crate::ssh::{Client, Link, Ssh};
 use crate::workplace::{Exits, Folder};
 
 /// Reaches machines over SSH, with one connection for each, and those on the host directly.
 pub struct Pool {
     local_root: PathBuf,
-    host_keys: HostKeys,
-    key_ring: Arc<KeyRing>,
+    client: Arc<Client>,
     machines: Mutex<HashMap<ObjectId, Machine>>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Machine {
     link: Arc<Link>,
     exits: Arc<Exits>,
@@ -34,18 +33,13 @@ impl Pool {
     pub fn new(local_root: PathBuf, store: Arc<dyn Store>) -> Self {
         Self {
             local_root: std::path::absolute(&local_root).unwrap_or(local_root),
-            host_keys: HostKeys::new(store),
-            key_ring: Arc::default(),
+            client: Arc::new(Client::new(store)),
             machines: Mutex::default(),
         }
     }
 
     fn machine(&self, id: &ObjectId) -> Machine {
-        let new = || Machine {
-            link: Arc::new(Link::new(id.clone(), self.host_keys.clone(), self.key_ring.clone())),
-            exits: Arc::default(),
-        };
-        lock(&self.machines).entry(id.clone()).or_insert_with(new).clone()
+        lock(&self.machines).entry(id.clone()).or_default().clone()
     }
 
     fn local_folder(&self, machine: &ObjectId) -> PathBuf {
@@ -71,6 +65,7 @@ impl Machines for Pool {
     ) -> Arc<dyn Workplace> {
         let Machine { link, exits } = self.machine(machine);
         let (name, private_address) = (short_name(resource), login.private_address.clone());
+        let sudo = login.access.sudo;
         Arc::new(match login.transport {
             Transport::Local => Folder {
                 path: self.local_folder(machine).join(name).to_string_lossy().into_owned(),
@@ -78,15 +73,17 @@ impl Machines for Pool {
                 transport: Arc::new(Local),
                 exits,
                 private_address,
+                sudo,
             },
             Transport::Ssh => {
-                let ssh = Ssh::new(link, login, target.clone());
+                let ssh = Ssh::new(&self.client, machine, link, login, target);
                 Folder {
                     path: format!(".mortise/{name}"),
                     place: ssh.place(),
                     transport: Arc::new(ssh),
                     exits,
                     private_address,
+                    sudo,
                 }
             }
         })
@@ -103,6 +100,6 @@ impl Machines for Pool {
         self.disconnect(machine).await;
         lock(&self.machines).remove(machine);
         local::clear(&self.local_folder(machine)).await?;
-        self.host_keys.forget(machine).await
+        self.client.forget(machine).await
     }
 }

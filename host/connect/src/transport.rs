@@ -6,11 +6,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use async_trait::async_trait;
 use mortise_model::Failure;
 use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::sync::OnceCell;
 
 #[async_trait]
 pub(crate) trait Transport: Send + Sync {
-    /// Succeeds once there is a link, and says whether a shell is known to run over it.
-    async fn connect(&self) -> Result<Proof, Failure>;
+    /// Succeeds once there is a link, and says what is known to hold at its far end.
+    async fn connect(&self) -> Result<Arc<Proof>, Failure>;
 
     /// Starts `sh` with the protocol's bootstrap, as the leader of a new session.
     async fn shell(&self, stay: Stay) -> Result<Shell, Failure>;
@@ -27,8 +28,14 @@ pub(crate) trait Transport: Send + Sync {
     async fn dial(&self, host: &str, port: u16) -> Result<Dialled, Failure>;
 }
 
-/// Set once a shell has answered over a link. A new link has a new one.
-pub(crate) type Proof = Arc<AtomicBool>;
+/// What need be found out only once over a link. A new link has a new one.
+#[derive(Default)]
+pub(crate) struct Proof {
+    /// A shell has answered.
+    pub shell: AtomicBool,
+    /// cloud-init has finished, or does not run.
+    pub boot: OnceCell<()>,
+}
 
 /// How long a shell is needed.
 #[derive(Clone, Copy)]

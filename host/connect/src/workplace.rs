@@ -12,7 +12,7 @@ use mortise_model::{Failure, FailureKind};
 use crate::local::StandIns;
 use crate::protocol::{Call, JobKey, Lines, Reply, Request, Standing};
 use crate::transport::{Dialled, Stay, Stream, Transport};
-use crate::{lock, probe};
+use crate::{boot, lock, probe};
 
 /// How often a job is looked at while the connection has no session to spare for it.
 const POLL: Duration = Duration::from_millis(250);
@@ -28,18 +28,21 @@ pub(crate) struct Folder {
     pub path: String,
     pub place: String,
     pub private_address: String,
+    /// Every command runs as root.
+    pub sudo: bool,
 }
 
 impl Folder {
-    async fn ask(&self, stay: Stay, request: Request) -> Result<Reply, Failure> {
+    pub async fn ask(&self, stay: Stay, request: Request) -> Result<Reply, Failure> {
         let shell = self.transport.shell(stay).await?;
         Call::new(&self.place, shell).exchange(request, &mut |_| {}).await
     }
 
-    async fn start_once(&self, key: &JobKey, command: Command) -> Result<Job, Failure> {
+    async fn start_once(&self, key: &JobKey, mut command: Command) -> Result<Job, Failure> {
         if let Some(exit) = lock(&self.exits).remove(&(self.path.clone(), key.clone())) {
             return Ok(Job::Exited(exit));
         }
+        command.sudo |= self.sudo;
         let request = Request::spawn(&self.path, key, &self.private_address, command)?;
         Ok(match self.ask(Stay::Brief, request).await?.standing(key)? {
             Standing::Running => Job::Running,
@@ -73,14 +76,20 @@ impl Workplace for Folder {
 
     async fn connect(&self) -> Result<(), Failure> {
         let proof = self.transport.connect().await?;
-        if !proof.load(Ordering::Relaxed) {
+        if !proof.shell.load(Ordering::Relaxed) {
             self.ask(Stay::Brief, Request::greet(&self.path)).await?;
-            proof.store(true, Ordering::Relaxed);
+            proof.shell.store(true, Ordering::Relaxed);
         }
         Ok(())
     }
 
-    async fn run(&self, command: Command) -> Result<Exit, Failure> {
+    async fn booted(&self) -> Result<(), Failure> {
+        let proof = self.transport.connect().await?;
+        proof.boot.get_or_try_init(|| boot::wait(self)).await.copied()
+    }
+
+    async fn run(&self, mut command: Command) -> Result<Exit, Failure> {
+        command.sudo |= self.sudo;
         let key = JobKey::random();
         let request = Request::run(&self.path, &key, &self.private_address, command)?;
         let mut call = Call::new(&self.place, self.transport.shell(Stay::Command).await?);

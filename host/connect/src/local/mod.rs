@@ -25,8 +25,8 @@ pub(crate) struct Local;
 
 #[async_trait]
 impl Transport for Local {
-    async fn connect(&self) -> Result<Proof, Failure> {
-        Ok(Arc::new(true.into()))
+    async fn connect(&self) -> Result<Arc<Proof>, Failure> {
+        Ok(Arc::new(Proof { shell: true.into(), boot: ().into() }))
     }
 
     async fn shell(&self, _: Stay) -> Result<Shell, Failure> {

@@ -1,5 +1,6 @@
 //! `ready` checks, made from the machine's side so that no firewall has to be opened for them.
 
+mod body;
 mod tls;
 
 use std::time::Duration;
@@ -16,6 +17,8 @@ use crate::{describe, host_and_port};
 const TCP_LIMIT: Duration = Duration::from_secs(3);
 const HTTP_LIMIT: Duration = Duration::from_secs(5);
 const COMMAND_LIMIT: Duration = Duration::from_secs(15);
+/// How much of a body or of a command's output a failure holds.
+const DETAIL_BYTES: usize = 2048;
 
 pub(crate) async fn probe(folder: &Folder, probe: &Probe) -> Result<(), Failure> {
     // Logging in has its own limits and its own words, and is no part of the check's time.
@@ -50,6 +53,13 @@ async fn within(
 
 fn not_yet(seen: String) -> Failure {
     Failure::new(FailureKind::Transient, seen)
+}
+
+fn showing(failure: Failure, output: &[u8]) -> Failure {
+    match String::from_utf8_lossy(output).trim() {
+        "" => failure,
+        output => failure.detail(output),
+    }
 }
 
 async fn dial(folder: &Folder, host: &str, port: u16) -> Result<Stream, Failure> {
@@ -98,26 +108,31 @@ async fn http(folder: &Folder, url: &Url, subject: &str) -> Result<(), Failure> 
         let mut reader = BufReader::new(stream);
         let mut line = Vec::new();
         (&mut reader).take(256).read_until(b'\n', &mut line).await?;
-        // Hanging up on a server that is still writing would put an error in its log.
-        tokio::spawn(tokio::time::timeout(Duration::from_secs(1), async move {
-            tokio::io::copy(&mut reader.take(1 << 20), &mut tokio::io::sink()).await
-        }));
-        Ok(String::from_utf8_lossy(&line).trim().to_owned())
+        Ok((String::from_utf8_lossy(&line).trim().to_owned(), reader))
     };
-    let line = exchange.await.map_err(|e| not_yet(format!("{subject}: {}", describe(&e))))?;
+    let (line, mut rest) =
+        exchange.await.map_err(|e| not_yet(format!("{subject}: {}", describe(&e))))?;
     let status = line.strip_prefix("HTTP/").and_then(|rest| Some(rest.split_once(' ')?.1));
-    match status.and_then(|status| Some((status.get(..3)?.parse::<u16>().ok()?, status))) {
+    let verdict = match status.and_then(|it| Some((it.get(..3)?.parse::<u16>().ok()?, it))) {
         Some((..400, _)) => Ok(()),
-        Some((_, status)) => Err(not_yet(format!("{subject} answered {}", status.escape_debug()))),
+        Some((_, status)) => {
+            let failure = not_yet(format!("{subject} answered {}", status.escape_debug()));
+            Err(showing(failure, &body::start(&mut rest).await))
+        }
         None if line.is_empty() => Err(not_yet(format!("{subject} hung up with no answer"))),
         None => Err(not_yet(format!("{subject} answered {line:?}, which is not HTTP"))),
-    }
+    };
+    // Hanging up on a server that is still writing would put an error in its log.
+    tokio::spawn(tokio::time::timeout(Duration::from_secs(1), async move {
+        tokio::io::copy(&mut rest.take(1 << 20), &mut tokio::io::sink()).await
+    }));
+    verdict
 }
 
 async fn command(folder: &Folder, script: &str) -> Result<(), Failure> {
     // The script may hold a secret, so it stays out of the command line.
     let run = Command {
-        arguments: ["sh", "-c", r#"eval "$MORTISE_READY""#].map(String::from).into(),
+        arguments: ["sh", "-c", r#"exec 2>&1; eval "$MORTISE_READY""#].map(String::from).into(),
         environment: vec![("MORTISE_READY".into(), script.into())],
         ..Command::default()
     };
@@ -127,6 +142,5 @@ async fn command(folder: &Folder, script: &str) -> Result<(), Failure> {
     }
     let failure = not_yet(format!("the `ready` command exited with {}", exit.status));
     let output = [exit.stdout, exit.stderr].concat();
-    let output = String::from_utf8_lossy(&output[output.len().saturating_sub(2048)..]);
-    Err(if output.trim().is_empty() { failure } else { failure.detail(output.trim()) })
+    Err(showing(failure, &output[output.len().saturating_sub(DETAIL_BYTES)..]))
 }

@@ -104,8 +104,9 @@ impl<'a> Call<'a> {
             Failure::new(FailureKind::Transient, format!("{place} allows no logins while it boots"))
         } else if let Some(user) = said.split("login as the user \"").nth(1) {
             let user = user.split('"').next().unwrap_or(user);
-            Failure::new(FailureKind::Denied, format!("{place} wants the user `{user}`"))
-                .hint(format!("set `ssh.user = \"{user}\"` in the target"))
+            Failure::new(FailureKind::Denied, format!("{place} wants the user `{user}`")).hint(
+                format!("set `ssh.user = \"{user}\"` in the target, or an existing host's `user`"),
+            )
         } else {
             Failure::new(FailureKind::Denied, format!("{place} let Mortise in but ran no shell"))
                 .hint("the user needs a login shell, no forced command and an unexpired password")

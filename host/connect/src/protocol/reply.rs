@@ -46,6 +46,11 @@ impl Reply {
         }
     }
 
+    /// What follows the head, in a reply that has one thing to give.
+    pub fn body(&self) -> &[u8] {
+        self.parts.first().map_or(&[], Vec::as_slice)
+    }
+
     pub fn standing(self, key: &JobKey) -> Result<Standing, Failure> {
         let garbled = || {
             let message = format!("the machine's shell gave the unknown answer `{}`", self.head);

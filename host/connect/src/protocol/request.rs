@@ -62,6 +62,14 @@ impl Request {
         Self::new(&[program!("field", "prelude"), "reply ok"].join("\n"), folder)
     }
 
+    pub fn boot(folder: &str) -> Self {
+        Self::new(program!("field", "prelude", "privileged", "boot"), folder)
+    }
+
+    pub fn boot_log(folder: &str) -> Self {
+        Self::new(program!("field", "prelude", "privileged", "boot_log"), folder)
+    }
+
     pub fn run(
         folder: &str,
         key: &JobKey,

@@ -28,7 +28,7 @@ const LINGER: Duration = Duration::from_secs(5);
 pub(super) struct Connection {
     handle: Handle,
     place: String,
-    pub proof: Proof,
+    pub proof: Arc<Proof>,
     broken: AtomicBool,
     sessions: Arc<Semaphore>,
     commands_and_followers: Arc<Semaphore>,
@@ -40,7 +40,7 @@ impl Connection {
         Self {
             handle,
             place,
-            proof: Proof::default(),
+            proof: Arc::default(),
             broken: false.into(),
             sessions: Semaphore::new(SESSIONS).into(),
             commands_and_followers: Semaphore::new(COMMANDS_AND_FOLLOWERS).into(),

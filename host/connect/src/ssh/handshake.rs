@@ -4,18 +4,19 @@ use std::io::{self, ErrorKind};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use mortise_model::target::Target;
+use futures::future::BoxFuture;
 use mortise_model::{Failure, FailureKind};
 use russh::client::{self, Config};
 use russh::keys::{Algorithm, PublicKey, PublicKeyOrCertificate};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
-use super::host_keys::Pin;
+use super::endpoint::Endpoint;
 use super::identities::Identities;
 use super::login::{self, Verdict};
-use super::{Endpoint, Link};
+use super::{Ssh, tunnel};
 use crate::describe;
+use crate::transport::{Dialled, Stream, Transport};
 
 /// Long enough for a lost SYN to be sent again twice.
 const CONNECT_LIMIT: Duration = Duration::from_secs(4);
@@ -45,85 +46,131 @@ impl client::Handler for Witness {
     }
 }
 
-pub(super) async fn open(link: &Link, at: &Endpoint, target: &Target) -> Result<Handle, Failure> {
+/// Boxed, since a connection through a jump host begins with one to the jump host.
+pub(super) fn open(ssh: &Ssh) -> BoxFuture<'_, Result<Handle, Failure>> {
+    Box::pin(attempt(ssh))
+}
+
+async fn attempt(ssh: &Ssh) -> Result<Handle, Failure> {
+    let Ssh { client, pinned_to, endpoint: at, target, via, .. } = ssh;
     // First, since no wait for the machine can mend a missing key.
-    let identities = Identities::gather(target, &link.key_ring).await?;
-    let pin = link.host_keys.get(&link.machine).await?;
+    let identities = Identities::gather(at, target, &client.key_ring).await?;
+    let expected = client.host_keys.expected(pinned_to, at).await?;
+    let stream = match via {
+        Some(jump) => dial_through(jump, at).await?,
+        None => dial(at).await?,
+    };
 
-    let stream = timeout(CONNECT_LIMIT, TcpStream::connect((at.host.as_str(), at.port)))
-        .await
-        .unwrap_or_else(|_| Err(ErrorKind::TimedOut.into()))
-        .map_err(|error| unreachable(at, &error))?;
-    stream.set_nodelay(true).map_err(|_| hung_up(at))?;
-
-    let seen = Arc::new(OnceLock::new());
-    let greeting = client::connect_stream(config(pin.as_ref()), stream, Witness(seen.clone()));
+    let (seen, config) = (Arc::new(OnceLock::new()), config(&expected.algorithms()));
+    let greeting = client::connect_stream(config, stream, Witness(seen.clone()));
     let mut handle = timeout(GREETING_LIMIT, greeting)
         .await
         .map_err(|_| silent(at, "accepted the connection but did not speak SSH"))?
         .map_err(|error| no_agreement(at, &error))?;
     let key = seen.get().ok_or_else(|| hung_up(at))?;
-    let pin = link.host_keys.check(&link.machine, at, pin, key).await?;
+    let pin = client.host_keys.check(pinned_to, at, expected, key).await?;
 
     let verdict = timeout(LOGIN_LIMIT, login::log_in(&mut handle, &at.user, identities))
         .await
         .map_err(|_| silent(at, "did not finish the login"))?;
     match verdict {
         Verdict::Accepted => {
-            link.host_keys.note_login(&link.machine, pin).await?;
+            client.host_keys.note_login(pinned_to, at, pin).await?;
             Ok(handle)
         }
-        Verdict::Rejected(rejection) => Err(rejection.explain(at, target, pin.may_be_booting())),
+        Verdict::Rejected(rejection) => {
+            Err(rejection.explain(at, target, at.role.may_be_new() && pin.may_be_booting()))
+        }
         Verdict::HungUp => Err(hung_up(at)),
     }
 }
 
-fn config(pin: Option<&Pin>) -> Arc<Config> {
+async fn dial(at: &Endpoint) -> Result<Stream, Failure> {
+    let stream = timeout(CONNECT_LIMIT, TcpStream::connect((at.host.as_str(), at.port)))
+        .await
+        .unwrap_or_else(|_| Err(ErrorKind::TimedOut.into()))
+        .map_err(|error| unreachable(at, &error))?;
+    stream.set_nodelay(true).map_err(|_| hung_up(at))?;
+    Ok(Box::new(stream))
+}
+
+async fn dial_through(jump: &Ssh, at: &Endpoint) -> Result<Stream, Failure> {
+    // Logging in there has its own limits and its own words.
+    jump.connect().await?;
+    let dialled = timeout(CONNECT_LIMIT, jump.dial(&at.host, at.port))
+        .await
+        .map_err(|_| unreachable(at, &ErrorKind::TimedOut.into()))?;
+    let (jump, address) = (&jump.endpoint, at.address());
+    match dialled? {
+        Dialled::Open(channel) => Ok(tunnel::with_slack(channel)),
+        Dialled::Closed(seen) => {
+            let message = format!("{jump} cannot reach {address} for SSH: {seen}");
+            Err(not_there(at, message, "it is off, or no sshd listens on that address and port"))
+        }
+        Dialled::Forbidden => {
+            let message = format!("{jump} does not forward connections to {address}");
+            Err(Failure::new(FailureKind::Denied, message).hint(
+                "see `AllowTcpForwarding` and `PermitOpen` in its sshd_config, and the key's \
+                 options in its authorized_keys",
+            ))
+        }
+    }
+}
+
+fn config(known_algorithms: &[String]) -> Arc<Config> {
     let mut config = Config {
         keepalive_interval: Some(KEEPALIVE),
         keepalive_max: KEEPALIVES_MISSED,
         ..Config::default()
     };
     // A machine that has gained a key of another type has not changed its key.
-    if let Some(pin) = pin {
-        config.preferred.key.to_mut().sort_by_key(|algorithm| match algorithm {
-            Algorithm::Rsa { .. } => pin.algorithm != "ssh-rsa",
-            other => pin.algorithm != other.as_str(),
-        });
-    }
+    config.preferred.key.to_mut().sort_by_key(|algorithm| {
+        let name = match algorithm {
+            Algorithm::Rsa { .. } => "ssh-rsa",
+            other => other.as_str(),
+        };
+        !known_algorithms.iter().any(|known| known == name)
+    });
     Arc::new(config)
 }
 
 fn unreachable(at: &Endpoint, error: &io::Error) -> Failure {
-    let port = at.port;
-    let (message, hint) = match error.kind() {
+    let (port, from) = (at.port, if at.via.is_some() { "the jump host" } else { "this host" });
+    let (message, cause) = match error.kind() {
         ErrorKind::ConnectionRefused => (
             format!("{at} refused the SSH connection"),
-            format!("sshd has not started yet, or does not listen on port {port}; see `ssh.port`"),
+            format!("sshd does not listen on port {port}"),
         ),
         ErrorKind::TimedOut => (
             format!("no answer from {at} to an SSH connection"),
-            format!("it is still booting, or its firewall does not open port {port} to this host"),
+            format!("it is off, or its firewall does not open port {port} to {from}"),
         ),
         ErrorKind::ConnectionReset => return hung_up(at),
         _ => (
             format!("cannot reach {at} for SSH: {}", describe(error)),
-            "it is still booting, or this host has no route to that address; a machine in \
-             another network needs a public address"
+            "this host has no route to it, as to a machine in another network that has no \
+             public address or jump host"
                 .to_owned(),
         ),
     };
-    Failure::new(FailureKind::Transient, message).hint(hint)
+    not_there(at, message, &cause)
 }
 
 fn hung_up(at: &Endpoint) -> Failure {
-    Failure::new(FailureKind::Transient, format!("{at} closed the SSH connection before the login"))
-        .hint("sshd does this while the machine boots, and when it has too many new connections")
+    let message = format!("{at} closed the SSH connection before the login");
+    not_there(at, message, "sshd has too many new connections, or shuts this host out")
 }
 
 fn silent(at: &Endpoint, what: &str) -> Failure {
-    Failure::new(FailureKind::Transient, format!("{at} {what}"))
-        .hint("the machine is booting or overloaded, or the port belongs to another service")
+    let cause = "it is overloaded, or the port belongs to another service";
+    not_there(at, format!("{at} {what}"), cause)
+}
+
+/// A failure that may pass. Only of a machine that may be new is a boot the likely cause.
+fn not_there(at: &Endpoint, message: String, cause: &str) -> Failure {
+    let booting = if at.role.may_be_new() { "unless it is still booting, " } else { "" };
+    Failure::new(FailureKind::Transient, message)
+        .hint(format!("{booting}{cause}; see {}", at.role.source()))
 }
 
 fn no_agreement(at: &Endpoint, error: &russh::Error) -> Failure {

@@ -1,7 +1,7 @@
-//! Finds the keys and the password that a target logs in with.
+//! Finds the keys and the password to log in with: a machine's own, or else its target's.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,6 +13,7 @@ use russh::keys::{self, PrivateKey};
 use tokio::net::UnixStream;
 use tokio::sync::Mutex;
 
+use super::endpoint::Endpoint;
 use crate::{describe, variable};
 
 const DEFAULT_KEYS: [&str; 3] = ["~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa"];
@@ -23,20 +24,25 @@ pub(super) type Agent = AgentClient<UnixStream>;
 /// In the order in which they are tried.
 #[derive(Default)]
 pub(super) struct Identities {
-    pub key_file: Option<KeyFile>,
+    pub key: Option<Key>,
     pub agent: Option<(Agent, Vec<AgentIdentity>)>,
-    pub default_keys: Vec<KeyFile>,
+    pub default_keys: Vec<Key>,
     pub password: Option<String>,
 }
 
-pub(super) struct KeyFile {
-    pub path: PathBuf,
+pub(super) struct Key {
+    /// Where it comes from.
+    pub name: String,
     pub key: Arc<PrivateKey>,
 }
 
 impl Identities {
-    /// Fails if something that the target names is unusable, or if there is nothing to try.
-    pub async fn gather(target: &Target, ring: &KeyRing) -> Result<Self, Failure> {
+    /// Fails if something that is named is unusable, or if there is nothing to try.
+    pub async fn gather(at: &Endpoint, target: &Target, ring: &KeyRing) -> Result<Self, Failure> {
+        if at.has_own_credentials() {
+            let key = at.private_key.as_deref().map(|text| own_key(at, text)).transpose()?;
+            return Ok(Self { key, password: at.password.clone(), ..Self::default() });
+        }
         let settings = &target.ssh;
         let secret = |setting: &str, name: &Option<String>| match name {
             None => Ok(None),
@@ -53,7 +59,7 @@ impl Identities {
         let mut found = Self { password, ..Self::default() };
         let mut looked = Vec::new();
         if let Some(path) = &settings.key_file {
-            found.key_file = Some(ring.load(path, passphrase.clone()).await?);
+            found.key = Some(ring.load(path, passphrase.clone()).await?);
         }
         if settings.agent.unwrap_or(by_default) {
             match ask_agent().await {
@@ -70,12 +76,28 @@ impl Identities {
             }
         }
         if by_default && found.agent.is_none() && found.default_keys.is_empty() {
-            return Err(denied(format!("target `{}` has no SSH key or password", target.name))
+            let message = format!("target `{}` has no SSH key or password for {at}", target.name);
+            return Err(denied(message)
                 .hint("set its `ssh.key_file` in config.toml, or add a key with `ssh-add`")
                 .detail(looked.join("\n")));
         }
         Ok(found)
     }
+}
+
+fn own_key(at: &Endpoint, text: &str) -> Result<Key, Failure> {
+    let (fault, hint) = match keys::decode_secret_key(text.trim(), None) {
+        Ok(key) => return Ok(Key { name: "`login.private_key`".into(), key: Arc::new(key) }),
+        Err(error) if is_locked(text, &error) => (
+            "is encrypted",
+            "give it without a passphrase, or leave it out and use an agent or `ssh.key_file`",
+        ),
+        Err(_) => (
+            "is not a private SSH key",
+            "give the whole text of the private half, with its line breaks, and not its path",
+        ),
+    };
+    Err(denied(format!("the `login.private_key` of {at} {fault}")).hint(hint))
 }
 
 async fn ask_agent() -> Result<(Agent, Vec<AgentIdentity>), String> {
@@ -98,10 +120,10 @@ type Unlocking = (Digest, Option<String>);
 
 /// Decoded keys by their files' content. Unlocking one is slow by design, so it is done once.
 #[derive(Default)]
-pub(crate) struct KeyRing(Mutex<HashMap<Unlocking, Arc<PrivateKey>>>);
+pub(super) struct KeyRing(Mutex<HashMap<Unlocking, Arc<PrivateKey>>>);
 
 impl KeyRing {
-    async fn load(&self, path: &Path, passphrase: Option<String>) -> Result<KeyFile, Failure> {
+    async fn load(&self, path: &Path, passphrase: Option<String>) -> Result<Key, Failure> {
         let path = match (path.strip_prefix("~"), std::env::home_dir()) {
             (Ok(rest), Some(home)) => home.join(rest),
             _ => path.to_owned(),
@@ -111,23 +133,24 @@ impl KeyRing {
                 .hint("`ssh.key_file` must name a private key that this user can read")
         })?;
         let mut known = self.0.lock().await;
-        let name = (Digest::of(&content), passphrase.clone());
-        if let Some(key) = known.get(&name) {
-            return Ok(KeyFile { path, key: key.clone() });
+        let (name, unlocking) =
+            (path.display().to_string(), (Digest::of(&content), passphrase.clone()));
+        if let Some(key) = known.get(&unlocking) {
+            return Ok(Key { name, key: key.clone() });
         }
-        let shown = path.display().to_string();
+        let shown = name.clone();
         let decode = move || decode(&shown, &String::from_utf8_lossy(&content), passphrase);
         let key = tokio::task::spawn_blocking(decode).await;
         let key = Arc::new(key.map_err(|error| denied(error.to_string()))??);
-        known.insert(name, key.clone());
-        Ok(KeyFile { path, key })
+        known.insert(unlocking, key.clone());
+        Ok(Key { name, key })
     }
 }
 
 fn decode(path: &str, text: &str, passphrase: Option<String>) -> Result<PrivateKey, Failure> {
     let locked = match keys::decode_secret_key(text, None) {
         Ok(key) => return Ok(key),
-        Err(error) => matches!(error, keys::Error::KeyIsEncrypted) || text.contains("ENCRYPTED"),
+        Err(error) => is_locked(text, &error),
     };
     match passphrase {
         _ if !locked => Err(denied(format!("{path} is not a private SSH key"))
@@ -139,6 +162,10 @@ fn decode(path: &str, text: &str, passphrase: Option<String>) -> Result<PrivateK
                 .hint("check the variable that `ssh.passphrase_env` names")
         }),
     }
+}
+
+fn is_locked(text: &str, error: &keys::Error) -> bool {
+    matches!(error, keys::Error::KeyIsEncrypted) || text.contains("ENCRYPTED")
 }
 
 fn denied(message: String) -> Failure {

@@ -1,4 +1,4 @@
-//! Offers a target's identities to a machine, and explains a rejection.
+//! Offers identities to a machine, and explains a rejection.
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
@@ -9,9 +9,9 @@ use russh::keys::agent::AgentIdentity;
 use russh::keys::{HashAlg, PrivateKeyWithHashAlg, PublicKey};
 use russh::{AgentAuthError, MethodKind};
 
-use super::Endpoint;
+use super::endpoint::{Endpoint, Role};
 use super::handshake::Handle;
-use super::identities::{Agent, Identities, KeyFile};
+use super::identities::{Agent, Identities, Key};
 
 pub(super) enum Verdict {
     Accepted,
@@ -44,16 +44,16 @@ struct Login<'a> {
 
 impl Login<'_> {
     async fn offer_all(&mut self, identities: Identities) -> ControlFlow<Verdict> {
-        if let Some(file) = identities.key_file {
-            self.offer_key(file).await?;
+        if let Some(key) = identities.key {
+            self.offer_key(key).await?;
         }
         if let Some((mut agent, keys)) = identities.agent {
             for key in keys {
                 self.offer_from_agent(&mut agent, key).await?;
             }
         }
-        for file in identities.default_keys {
-            self.offer_key(file).await?;
+        for key in identities.default_keys {
+            self.offer_key(key).await?;
         }
         match identities.password {
             Some(password) => self.offer_password(password).await,
@@ -61,8 +61,8 @@ impl Login<'_> {
         }
     }
 
-    async fn offer_key(&mut self, KeyFile { path, key }: KeyFile) -> ControlFlow<Verdict> {
-        let what = format!("key {} ({})", path.display(), key.fingerprint(HashAlg::Sha256));
+    async fn offer_key(&mut self, Key { name, key }: Key) -> ControlFlow<Verdict> {
+        let what = format!("key {name} ({})", key.fingerprint(HashAlg::Sha256));
         let hash = self.hash_for(key.public_key()).await;
         let key = PrivateKeyWithHashAlg::new(key, hash);
         let answer = self.handle.authenticate_publickey(self.user, key).await;
@@ -149,24 +149,35 @@ impl Rejection {
     /// SSH answers an unknown user and a wrong key alike, so both are named.
     pub fn explain(self, at: &Endpoint, target: &Target, may_be_booting: bool) -> Failure {
         let user = &at.user;
-        let only_password = target.ssh.password_env.is_some() && self.tried.len() == 1;
+        let own = at.has_own_credentials();
+        let has_password =
+            if own { at.password.is_some() } else { target.ssh.password_env.is_some() };
+        let only_password = has_password && self.tried.len() == 1;
         let credential = if only_password { "password" } else { "key" };
         let takes_keys = self.methods.contains(&MethodKind::PublicKey);
         let takes_only_keys = self.methods.iter().all(|method| *method == MethodKind::PublicKey);
+
+        let of_target = |setting| format!("`ssh.{setting}` of target `{}`", target.name);
+        let (key, password) = match own {
+            true => ("its `login.private_key`".to_owned(), "its `login.password`".to_owned()),
+            false => (of_target("key_file"), of_target("password_env")),
+        };
+        let offered = if only_password { &password } else { &key };
         let hint = if self.cut_short {
-            "it hung up after too many keys; name the right one in `ssh.key_file`".to_owned()
+            format!("it hung up after too many keys; name the right one in {key}")
         } else if only_password && takes_only_keys {
-            "it takes no passwords; set `ssh.key_file` in the target".to_owned()
+            format!("it takes no passwords; set {key}")
         } else if !only_password && !takes_keys && !self.methods.is_empty() {
-            "it takes no keys; set `ssh.password_env` in the target".to_owned()
+            format!("it takes no keys; set {password}")
+        } else if at.role != Role::Made {
+            format!("check the user in {}, and {offered}", at.role.source())
         } else if only_password {
-            format!("check `ssh.user` and `ssh.password_env` of target `{}`", target.name)
+            format!("check {} and {password}", of_target("user"))
         } else {
             format!(
-                "either the image has no user `{user}` (set `ssh.user` of target `{}`; images use \
-                 admin, ubuntu, ec2-user and the like), or the machine was made with another key \
-                 (set `ssh.key_file`)",
-                target.name
+                "either the image has no user `{user}` (set {}; images use admin, ubuntu, \
+                 ec2-user and the like), or the machine was made with another key (set {key})",
+                of_target("user")
             )
         };
         let message = format!("{at} rejected user `{user}` or its {credential}");

@@ -1,126 +1,87 @@
 //! Machines that are reached over SSH.
 
 mod connection;
+mod endpoint;
 mod handshake;
 mod host_keys;
 mod identities;
+mod known_hosts;
+mod link;
 mod login;
+mod tunnel;
 
-use std::fmt;
 use std::sync::Arc;
-use std::time::Instant;
 
 use async_trait::async_trait;
 use mortise_model::machine::Login;
+use mortise_model::store::Store;
 use mortise_model::target::Target;
-use mortise_model::{Failure, FailureKind, ObjectId};
-use tokio::sync::{Mutex, Notify};
+use mortise_model::{Failure, ObjectId};
 
 use self::connection::Connection;
-pub(crate) use self::host_keys::HostKeys;
-pub(crate) use self::identities::KeyRing;
+use self::endpoint::Endpoint;
+use self::host_keys::HostKeys;
+use self::identities::KeyRing;
+pub(crate) use self::link::Link;
+use self::tunnel::JumpLinks;
 use crate::transport::{Dialled, Proof, Shell, Stay, Transport};
-use crate::{host_and_port, variable};
 
-#[derive(Clone, PartialEq, Eq)]
-struct Endpoint {
-    host: String,
-    port: u16,
-    user: String,
-}
-
-impl fmt::Display for Endpoint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.port {
-            22 => f.write_str(&self.host),
-            port => f.write_str(&host_and_port(&self.host, port)),
-        }
-    }
-}
-
-/// The one connection to a machine, which all its resources share.
-pub(crate) struct Link {
-    machine: ObjectId,
+/// What the connections to all machines have in common.
+pub(crate) struct Client {
     host_keys: HostKeys,
-    key_ring: Arc<KeyRing>,
-    last: Mutex<Option<Attempt>>,
-    closing: Notify,
+    key_ring: KeyRing,
+    jump_links: JumpLinks,
 }
 
-struct Attempt {
-    endpoint: Endpoint,
-    ended: Instant,
-    outcome: Result<Arc<Connection>, Failure>,
-}
-
-impl Link {
-    pub fn new(machine: ObjectId, host_keys: HostKeys, key_ring: Arc<KeyRing>) -> Self {
-        Self { machine, host_keys, key_ring, last: Mutex::default(), closing: Notify::new() }
+impl Client {
+    pub fn new(store: Arc<dyn Store>) -> Self {
+        let host_keys = HostKeys::new(store);
+        Self { host_keys, key_ring: KeyRing::default(), jump_links: JumpLinks::default() }
     }
 
-    /// `close` cuts it short: a machine that has moved never answers at its old address.
-    async fn get(&self, endpoint: &Endpoint, target: &Target) -> Result<Arc<Connection>, Failure> {
-        tokio::select! {
-            biased;
-            () = self.closing.notified() => {
-                let message = format!("it is no longer at {endpoint}");
-                Err(Failure::new(FailureKind::Transient, message))
-            }
-            outcome = self.share(endpoint, target) => outcome,
-        }
-    }
-
-    /// Callers that arrive during an attempt share its outcome, even a failure.
-    async fn share(
-        &self,
-        endpoint: &Endpoint,
-        target: &Target,
-    ) -> Result<Arc<Connection>, Failure> {
-        let asked = Instant::now();
-        let mut last = self.last.lock().await;
-        if let Some(attempt) = last.as_ref().filter(|attempt| attempt.endpoint == *endpoint) {
-            match &attempt.outcome {
-                Ok(connection) if connection.is_open() => return Ok(connection.clone()),
-                Err(failure) if attempt.ended > asked => return Err(failure.clone()),
-                _ => {}
-            }
-        }
-        let handle = Box::pin(handshake::open(self, endpoint, target)).await;
-        let outcome = handle.map(|handle| Arc::new(Connection::new(handle, endpoint.to_string())));
-        let (endpoint, ended) = (endpoint.clone(), Instant::now());
-        last.insert(Attempt { endpoint, ended, outcome }).outcome.clone()
-    }
-
-    pub async fn close(&self) {
-        self.closing.notify_waiters();
-        let last = self.last.lock().await.take();
-        if let Some(Attempt { outcome: Ok(connection), .. }) = last {
-            connection.close().await;
-        }
+    pub async fn forget(&self, machine: &ObjectId) -> Result<(), Failure> {
+        self.host_keys.forget(machine.as_str()).await
     }
 }
 
+/// The way to a machine, or to one of the jump hosts before it.
 pub(crate) struct Ssh {
+    client: Arc<Client>,
     link: Arc<Link>,
+    /// The name that its host key is pinned to.
+    pinned_to: String,
     endpoint: Endpoint,
     target: Arc<Target>,
+    via: Option<Box<Ssh>>,
 }
 
 impl Ssh {
-    pub fn new(link: Arc<Link>, login: &Login, target: Arc<Target>) -> Self {
-        let settings = &target.ssh;
-        let public = login.public_address.as_ref().filter(|_| !settings.private);
-        let user = settings.user.clone().or_else(|| login.user.clone());
-        let endpoint = Endpoint {
-            host: public.unwrap_or(&login.private_address).clone(),
-            port: login.port.or(settings.port).unwrap_or(22),
-            user: user.or_else(|| variable("USER")).unwrap_or_else(|| "root".to_owned()),
-        };
-        Self { link, endpoint, target }
+    pub fn new(
+        client: &Arc<Client>,
+        machine: &ObjectId,
+        link: Arc<Link>,
+        login: &Login,
+        target: &Arc<Target>,
+    ) -> Self {
+        Self::to(client, machine.to_string(), link, Endpoint::of_machine(login, target), target)
+    }
+
+    fn to(
+        client: &Arc<Client>,
+        pinned_to: String,
+        link: Arc<Link>,
+        endpoint: Endpoint,
+        target: &Arc<Target>,
+    ) -> Self {
+        let via = endpoint.via.as_deref().map(|jump| {
+            let link = client.jump_links.get(&target.name, jump);
+            Box::new(Self::to(client, host_keys::jump_name(jump), link, jump.clone(), target))
+        });
+        Self { client: client.clone(), link, pinned_to, endpoint, target: target.clone(), via }
     }
 
     pub fn place(&self) -> String {
-        self.endpoint.to_string()
+        self.endpoint.address()
     }
 
     /// A pooled connection may have died unnoticed. Opening a channel changes nothing on the
@@ -129,11 +90,9 @@ impl Ssh {
         &self,
         open: impl Fn(Arc<Connection>) -> F,
     ) -> Result<T, Failure> {
-        let connection = self.link.get(&self.endpoint, &self.target).await?;
+        let connection = self.link.get(self).await?;
         match open(connection.clone()).await {
-            Err(_) if !connection.is_open() => {
-                open(self.link.get(&self.endpoint, &self.target).await?).await
-            }
+            Err(_) if !connection.is_open() => open(self.link.get(self).await?).await,
             outcome => outcome,
         }
     }
@@ -141,8 +100,8 @@ impl Ssh {
 
 #[async_trait]
 impl Transport for Ssh {
-    async fn connect(&self) -> Result<Proof, Failure> {
-        Ok(self.link.get(&self.endpoint, &self.target).await?.proof.clone())
+    async fn connect(&self) -> Result<Arc<Proof>, Failure> {
+        Ok(self.link.get(self).await?.proof.clone())
     }
 
     async fn shell(&self, stay: Stay) -> Result<Shell, Failure> {

@@ -5,27 +5,20 @@ use std::process::Stdio;
 use std::sync::Arc;
 
 use futures::future::join_all;
-use mortise_model::FailureKind::{self, Denied, Transient};
+use mortise_model::FailureKind::{Denied, Transient};
 use mortise_model::machine::Machines;
 use mortise_model::store::Record;
-use mortise_model::{Failure, Json, ObjectId};
+use mortise_model::{Json, ObjectId};
 use russh::Channel;
 use russh::server::{self, Auth, Msg, Session};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::process::Command;
 
-use crate::rig::{Rig, eventually, home, with_variables};
+use crate::rig::{Rig, eventually, fails, home, with_variables};
 use crate::sshd::{Sshd, Tools, make_key};
 
 async fn rig() -> Rig {
     Rig::ssh(Tools::System, "").await
-}
-
-async fn fails(rig: &Rig, kind: FailureKind, words: &str) -> Failure {
-    let failure = rig.place().connect().await.unwrap_err();
-    assert!(failure.kind == kind && failure.message.contains(words), "{failure:?}");
-    assert!(failure.hint.is_some());
-    failure
 }
 
 #[tokio::test]
@@ -134,7 +127,8 @@ async fn a_password_logs_in() {
     let keys = vec![russh::keys::load_secret_key(rig.path("host_key"), None).unwrap()];
     let config = Arc::new(server::Config { keys, ..Default::default() });
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    rig.login.port = Some(listener.local_addr().unwrap().port());
+    let port = listener.local_addr().unwrap().port();
+    rig.login.port = Some(port);
     tokio::spawn(async move {
         while let Ok((stream, _)) = listener.accept().await {
             server::run_stream(config.clone(), stream, PasswordServer).await.unwrap();
@@ -149,6 +143,12 @@ async fn a_password_logs_in() {
     assert!(!format!("{:?}", fails(&rig, Denied, "or its password").await).contains("barley"));
     rig.login.port = Some(rig.sshd().port);
     assert!(fails(&rig, Denied, "rejected").await.hint.unwrap().contains("takes no passwords"));
+
+    rig.login.port = Some(port);
+    rig.login.access.password = Some("open sesame".into());
+    rig.place().connect().await.unwrap();
+    rig.login.access.password = Some("open rye".into());
+    assert!(fails(&rig, Denied, "or its password").await.hint.unwrap().contains("login.password"));
 }
 
 #[tokio::test]

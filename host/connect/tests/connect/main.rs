@@ -1,7 +1,12 @@
-//! These tests need OpenSSH's server and client tools, and busybox. They use only loopback.
+//! These tests need OpenSSH's server and client tools, busybox, and leave to make user namespaces.
+//! They use only loopback.
 
+mod access;
 mod aws;
+mod boot;
 mod jobs;
+mod jumps;
+mod known_hosts;
 mod local;
 mod logins;
 mod probes;

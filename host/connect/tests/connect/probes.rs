@@ -27,6 +27,32 @@ async fn probes_work_through_nc_where_forwarding_is_off() {
 }
 
 #[tokio::test]
+async fn a_failure_holds_the_start_of_a_body_or_the_end_of_the_output() {
+    let rig = Rig::ssh(Tools::System, "").await;
+    let long = "x".repeat(5000);
+    for (response, detail) in [
+        ("Content-Length: 7\r\n\r\nSYNCING", "SYNCING"),
+        ("Transfer-Encoding: chunked\r\n\r\n4\r\nSYNC\r\n3;a\r\nING\r\n0\r\n\r\n", "SYNCING"),
+        ("\r\nnever ends", "never ends"),
+        (&format!("\r\n{long}"), &long[..2048]),
+    ] {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let probe = Probe::Http(format!("http://:{}", listener.local_addr().unwrap().port()));
+        let serve = async {
+            let (mut stream, _) = listener.accept().await.unwrap();
+            stream.write_all(format!("HTTP/1.1 503 No\r\n{response}").as_bytes()).await.unwrap();
+            stream
+        };
+        let place = rig.place();
+        let (verdict, _still_open) = tokio::join!(place.probe(&probe), serve);
+        assert_eq!(verdict.unwrap_err().detail.unwrap(), detail);
+    }
+    let probe = Probe::Command("seq 9000 >&2; echo FAILED; exit 1".into());
+    let detail = rig.place().probe(&probe).await.unwrap_err().detail.unwrap();
+    assert!(detail.ends_with("9000\nFAILED") && detail.len() <= 2048, "{detail}");
+}
+
+#[tokio::test]
 async fn a_server_that_never_answers_fails_the_probe() {
     let silent = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let probe = Probe::Http(format!("http://:{}", silent.local_addr().unwrap().port()));

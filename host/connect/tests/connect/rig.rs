@@ -5,10 +5,12 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use mortise_connect::Pool;
-use mortise_model::ObjectId;
-use mortise_model::machine::{Command, Exit, Job, Login, Machines, Transport, Upload, Workplace};
+use mortise_model::machine::{
+    Access, Command, Exit, Job, Login, Machines, Transport, Upload, Workplace,
+};
 use mortise_model::store::Store;
 use mortise_model::target::Target;
+use mortise_model::{Failure, FailureKind, ObjectId};
 use mortise_store::SqliteStore;
 use tempfile::TempDir;
 
@@ -37,6 +39,8 @@ impl Rig {
                 public_address: None,
                 user: None,
                 port: None,
+                existing: false,
+                access: Access::default(),
             },
             target: Target { name: "lab".into(), ..Target::default() },
             sshd: None,
@@ -109,6 +113,13 @@ impl Rig {
             other => panic!("the job is {other:?}"),
         }
     }
+}
+
+pub async fn fails(rig: &Rig, kind: FailureKind, words: &str) -> Failure {
+    let failure = rig.place().connect().await.unwrap_err();
+    assert!(failure.kind == kind && failure.message.contains(words), "{failure:?}");
+    assert!(failure.hint.is_some());
+    failure
 }
 
 pub fn shell(script: &str) -> Command {
