@@ -124,6 +124,11 @@ class Machine:
     def answer_again(self) -> None:
         self._nft("delete table inet silence")
 
+    def admit_only(self, address: str) -> None:
+        """Drops every packet that comes from elsewhere."""
+        rules = f"type filter hook input priority 0; iifname eth0 ip saddr != {address} drop;"
+        self._nft(f"table ip hidden {{\n chain input {{ {rules} }}\n}}")
+
     def _nft(self, script: str) -> None:
         command = ["nsenter", "--target", str(self._init), "--net", "nft", "--file", "-"]
         subprocess.run(command, input=script, text=True, check=True)

@@ -51,8 +51,10 @@ impl Link {
         let (handle, endpoint) = (handshake::open(ssh).await, ssh.endpoint.clone());
         let outcome = handle.map(|handle| Arc::new(Connection::new(handle, endpoint.to_string())));
         let jumps = std::iter::successors(ssh.via.as_deref(), |jump| jump.via.as_deref());
-        let _jumps = jumps.map(|jump| jump.link.clone()).collect();
-        last.insert(Attempt { endpoint, ended: Instant::now(), outcome, _jumps }).outcome.clone()
+        let jumps = jumps.map(|jump| jump.link.clone()).collect();
+        last.insert(Attempt { endpoint, ended: Instant::now(), outcome, _jumps: jumps })
+            .outcome
+            .clone()
     }
 
     pub async fn close(&self) {
