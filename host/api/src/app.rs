@@ -19,6 +19,7 @@ use crate::library::Library;
 use crate::metrics::Metrics;
 use crate::paging::MOST_PER_PAGE;
 use crate::settings::Settings;
+use crate::signals::StoredInbox;
 use crate::webhooks::Webhooks;
 use crate::withheld::Withheld;
 
@@ -27,6 +28,8 @@ pub struct Backend {
     pub host: Arc<dyn Host>,
     pub plugins: Arc<dyn PluginAdmin>,
     pub store: Arc<dyn Store>,
+    /// The one that the host was given.
+    pub inbox: StoredInbox,
     pub limits: Limits,
     /// The targets that the host was not given because `allow_local` is off.
     pub withheld_targets: Vec<String>,
@@ -39,6 +42,7 @@ pub struct App {
     pub host: Arc<dyn Host>,
     pub plugins: Arc<dyn PluginAdmin>,
     pub store: Arc<dyn Store>,
+    pub inbox: StoredInbox,
     pub withheld: Withheld,
     pub tokens: Tokens,
     pub audit: Audit,
@@ -69,7 +73,7 @@ pub struct Stages {
 
 impl App {
     pub fn new(backend: Backend, settings: Settings) -> Self {
-        let Backend { host, plugins, store, limits, withheld_targets } = backend;
+        let Backend { host, plugins, store, inbox, limits, withheld_targets } = backend;
         let answers = Arc::new(Answers::new(&store, settings.idempotency_hours));
         Self {
             withheld: Withheld(withheld_targets),
@@ -89,6 +93,7 @@ impl App {
             host,
             plugins,
             store,
+            inbox,
         }
     }
 

@@ -20,9 +20,9 @@ use crate::settings::{Settings, Tls};
 use crate::webhooks::courier::Courier;
 
 /// How long a new connection may stay silent.
-const FIRST_REQUEST: Duration = Duration::from_secs(30);
+pub const FIRST_REQUEST: Duration = Duration::from_secs(30);
 /// How long answers have to leave once the engine has drained.
-const LAST_ANSWERS: Duration = Duration::from_secs(3);
+pub const LAST_ANSWERS: Duration = Duration::from_secs(3);
 const BACKLOG: u32 = 1024;
 
 /// A server that has its address, and has yet to answer anyone.
@@ -44,6 +44,7 @@ impl Server {
             Error::new(ErrorKind::Unavailable, message)
                 .help("give a free address and port, as in `--listen 127.0.0.1:7421`")
         })?;
+        backend.inbox.served_with_api(address).await;
         Ok(Self { app: Arc::new(App::new(backend, settings)), listener, address, tls })
     }
 
@@ -91,12 +92,16 @@ fn cannot_serve(cause: io::Error) -> Error {
 
 async fn listen(address: &str) -> io::Result<(TcpListener, SocketAddr)> {
     let address = tokio::net::lookup_host(address).await?.next().ok_or(io::ErrorKind::NotFound)?;
+    let listener = bind(address)?;
+    let address = listener.local_addr()?;
+    Ok((listener, address))
+}
+
+pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     socket.set_reuseaddr(true)?;
     socket.bind(address)?;
-    let listener = socket.listen(BACKLOG)?.into_std()?;
-    let address = listener.local_addr()?;
-    Ok((listener, address))
+    socket.listen(BACKLOG)?.into_std()
 }
 
 async fn load_tls(Tls { certificate, key }: &Tls) -> Result<RustlsConfig> {
@@ -161,4 +166,5 @@ async fn drain(app: &App) {
         tracing::warn!("some calls have not returned; the next start will repeat them safely");
     }
     app.stages.drained.cancel();
+    app.inbox.close().await;
 }

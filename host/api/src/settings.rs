@@ -1,9 +1,10 @@
-//! The `[server]` table of `config.toml`.
+//! The `[server]` and `[signals]` tables of `config.toml`.
 
+use std::net::SocketAddr;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 
 const MIB: usize = 1 << 20;
 
@@ -59,4 +60,29 @@ impl Default for Settings {
             drain_seconds: 25,
         }
     }
+}
+
+/// They hold for a server and for a plain run alike. docs/wait-conditions.md describes each field.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SignalSettings {
+    /// Where to listen, in place of the port of each target's `callback_url`.
+    #[serde(deserialize_with = "fixed_address")]
+    pub listen: Option<SocketAddr>,
+    pub body_bytes: usize,
+    /// How many signals one URL keeps.
+    pub per_url: usize,
+}
+
+impl Default for SignalSettings {
+    fn default() -> Self {
+        Self { listen: None, body_bytes: 16 << 10, per_url: 1_000 }
+    }
+}
+
+fn fixed_address<'de, D: Deserializer<'de>>(from: D) -> Result<Option<SocketAddr>, D::Error> {
+    let text = String::deserialize(from)?;
+    let address = text.parse().ok().filter(|address: &SocketAddr| address.port() != 0);
+    let expected = &"an IP address and a fixed port, such as `0.0.0.0:7421`";
+    address.map(Some).ok_or_else(|| de::Error::invalid_value(de::Unexpected::Str(&text), expected))
 }

@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
+use std::net::IpAddr;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use ipnet::IpNet;
+use mortise_api::{CallbackUrl, SignalSettings};
 use mortise_model::target::Target;
 use mortise_model::{Diagnostic, Limits, Span};
 use mortise_registry::TrustedKeys;
@@ -15,6 +18,9 @@ use crate::problem::{Problem, Result};
 
 pub const DEFAULT_TARGET: &str = "local";
 
+/// The provider whose machines are folders on this one.
+const LOCAL_PROVIDER: &str = "local";
+
 /// The targets that need no settings. Each has the provider of its own name.
 const STANDING_TARGETS: [&str; 2] = [DEFAULT_TARGET, "aws"];
 
@@ -23,6 +29,7 @@ pub struct Config {
     pub limits: Limits,
     pub plugins: PluginSettings,
     pub server: mortise_api::Settings,
+    pub signals: SignalSettings,
 }
 
 #[derive(Default, Deserialize)]
@@ -32,6 +39,7 @@ struct Written {
     limits: Limits,
     plugins: PluginSettings,
     server: mortise_api::Settings,
+    signals: SignalSettings,
 }
 
 #[derive(Default, Deserialize)]
@@ -85,11 +93,15 @@ impl Config {
         if !mistakes.is_empty() {
             return Err(mistakes);
         }
+        for target in &mut targets {
+            target.is_the_host = target.provider == LOCAL_PROVIDER;
+        }
         let mut server = written.server;
         if let Some(tls) = &mut server.tls {
             (tls.certificate, tls.key) = (resolve(path, &tls.certificate), resolve(path, &tls.key));
         }
-        Ok(Self { targets, limits: written.limits, plugins: written.plugins, server })
+        let Written { limits, plugins, signals, .. } = written;
+        Ok(Self { targets, limits, plugins, server, signals })
     }
 }
 
@@ -101,10 +113,27 @@ fn mistake_in(target: &Target) -> Option<Diagnostic> {
         ("has `parallel = 0`, so nothing could run", "make it 1 or more, or leave it out")
     } else if target.endpoint.as_deref().is_some_and(|endpoint| !is_url(endpoint)) {
         ("has an `endpoint` that is not a URL", "start it with `https://`")
+    } else if let Some(Err(fix)) = target.callback_url.as_deref().map(str::parse::<CallbackUrl>) {
+        ("has a `callback_url` that machines could not call", fix)
     } else {
-        return None;
+        let (entry, fix) = target.hosts.iter().find_map(|it| Some((it, fix_for_host(it)?)))?;
+        (&*format!("has `{entry}` in `hosts`, which would cover nothing"), fix)
     };
     Some(Diagnostic::error("config", format!("target `{}` {what}", target.name)).help(help))
+}
+
+/// None if the entry is a name, a pattern, an address or a network.
+fn fix_for_host(entry: &str) -> Option<&'static str> {
+    let is_numeric = entry.chars().all(|c| c.is_ascii_digit() || c == '.');
+    if entry.matches('*').count() > 1 {
+        Some("use one `*`, or a network such as `10.0.0.0/16`")
+    } else if entry.contains('/') && entry.parse::<IpNet>().is_err() {
+        Some("write a network as an address and a prefix length, such as `10.0.0.0/16`")
+    } else if is_numeric && entry.parse::<IpAddr>().is_err() {
+        Some("write a name, a whole address, or a network such as `10.0.0.0/16`")
+    } else {
+        None
+    }
 }
 
 /// Splits serde's "what was found, expected what" into a cause and a fix.
@@ -158,6 +187,7 @@ mod tests {
         let targets = parse(text).unwrap().targets;
         let pairs: Vec<_> = targets.iter().map(|t| (&*t.name, &*t.provider)).collect();
         assert_eq!(pairs, [("local", "local"), ("aws", "aws"), ("lab", "p")]);
+        assert_eq!(targets.iter().map(|t| t.is_the_host).collect::<Vec<_>>(), [true, false, false]);
         assert_eq!(targets[1].region.as_deref(), Some("r"));
         assert_eq!(targets[2].ssh.key_file, Some("/m/k".into()));
     }
@@ -171,6 +201,11 @@ mod tests {
             ("\n[targets.lab]\nregion = 'r'", 2, "add `provider"),
             ("[targets.aws]\nparallel = 0", 1, "1 or more"),
             ("[targets.aws]\nendpoint = 'host:1'", 1, "https://"),
+            ("[targets.aws]\ncallback_url = 'host:1'", 1, "http://HOST:PORT"),
+            ("[targets.aws]\nhosts = ['db', '10.*.*']", 1, "one `*`"),
+            ("[targets.aws]\nhosts = ['10.0.0.0/33']", 1, "prefix length"),
+            ("[targets.aws]\nhosts = ['10.0.0']", 1, "whole address"),
+            ("[signals]\nlisten = '0.0.0.0:0'", 2, "fixed port"),
             ("[limits]\n[limits]", 2, "each table and key once"),
             ("[plugins.trusted_keys]\nteam = 'key.pub'", 2, "line of a `.pub` file"),
             ("[limits", 1, "`]`"),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mortise_api::{Client, Connection, StoredTokens, TokenAdmin};
+use mortise_api::{Client, Connection, StoredInbox, StoredTokens, TokenAdmin};
 use mortise_connect::{Credentials, Pool};
 use mortise_engine::{Engine, Parts};
 use mortise_formats::Formats;
@@ -19,16 +19,16 @@ use crate::problem::{Problem, Result};
 /// The plugin directory, in the home.
 const PLUGINS: &str = "plugins";
 
-/// The provider whose machines are folders on this one.
-const LOCAL_PROVIDER: &str = "local";
+/// Where the processes of one home note the addresses at which they receive signals.
+const LISTENERS: &str = "listeners";
 
 /// All that a command sees of the engine, wherever that runs.
 pub struct Backend {
     pub service: Arc<dyn Service>,
     pub plugins: Arc<dyn PluginAdmin>,
     pub tokens: Arc<dyn TokenAdmin>,
-    /// The engine, if it is in this process.
-    host: Option<Arc<dyn Host>>,
+    /// The engine and its inbox, if they are in this process.
+    host: Option<(Arc<dyn Host>, StoredInbox)>,
 }
 
 impl Backend {
@@ -39,8 +39,8 @@ impl Backend {
         // On demand, so that `check` and `plugin list` need no store.
         let store: Arc<dyn Store> = Arc::new(SqliteStore::on_demand(&context.home()?.folder));
         let tokens = Arc::new(StoredTokens::new(&store, &context.caller.name));
-        let Embedded { engine, plugins, .. } = Embedded::open(context, store, true)?;
-        Ok(Self { service: engine.clone(), plugins, tokens, host: Some(engine) })
+        let Embedded { engine, plugins, inbox, .. } = Embedded::open(context, store, true)?;
+        Ok(Self { service: engine.clone(), plugins, tokens, host: Some((engine, inbox)) })
     }
 
     fn connect(context: &Context, url: &str) -> Result<Self> {
@@ -55,8 +55,9 @@ impl Backend {
     }
 
     pub async fn close(self) {
-        if let Some(host) = self.host {
+        if let Some((host, inbox)) = self.host {
             host.drain().await;
+            inbox.close().await;
         }
     }
 }
@@ -65,6 +66,7 @@ impl Backend {
 pub struct Embedded {
     pub engine: Arc<Engine>,
     pub plugins: Arc<dyn PluginAdmin>,
+    pub inbox: StoredInbox,
     /// The targets that it was not given.
     pub withheld_targets: Vec<String>,
 }
@@ -74,10 +76,12 @@ impl Embedded {
     pub fn open(context: &Context, store: Arc<dyn Store>, allow_local: bool) -> Result<Self> {
         let (home, config) = (context.home()?, context.config()?);
         let directory = directory(context)?;
-        let (targets, withheld): (Vec<_>, Vec<_>) = (config.targets.iter().cloned())
-            .partition(|target| allow_local || target.provider != LOCAL_PROVIDER);
+        let (targets, withheld): (Vec<_>, Vec<_>) =
+            (config.targets.iter().cloned()).partition(|target| allow_local || !target.is_the_host);
+        let inbox = StoredInbox::new(&store, home.folder.join(LISTENERS), &config.signals);
         let engine = Engine::new(Parts {
             machines: Arc::new(Pool::new(home.folder.join("machines"), store.clone())),
+            inbox: Arc::new(inbox.clone()),
             store,
             plugins: directory.clone(),
             reader: Arc::new(Formats::new(config.limits.clone())),
@@ -92,6 +96,7 @@ impl Embedded {
                 home.folder.join(PLUGINS),
                 config.plugins.trusted_keys.clone(),
             )),
+            inbox,
             withheld_targets: withheld.into_iter().map(|target| target.name).collect(),
         })
     }

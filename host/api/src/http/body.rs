@@ -156,13 +156,32 @@ fn idempotency_key(request: &Request) -> Result<Option<String>> {
 
 async fn read(request: Request, app: &Shared, large: bool) -> Result<Bytes> {
     let settings = &app.settings;
-    let (setting, limit) = match large {
+    let (setting, bytes) = match large {
         true => ("upload_bytes", settings.upload_bytes),
         false => ("body_bytes", settings.body_bytes),
     };
+    let bounds = Bounds {
+        bytes,
+        larger: &format!("send less, or raise `{setting}` under [server] in config.toml"),
+        seconds: settings.body_seconds,
+        longer: "send it faster, or raise `body_seconds` under [server] in config.toml",
+    };
+    read_within(request, &bounds).await
+}
+
+/// The limits on a body, each with the help for a client that passes it.
+pub struct Bounds<'a> {
+    pub bytes: usize,
+    pub larger: &'a str,
+    pub seconds: u64,
+    pub longer: &'a str,
+}
+
+pub async fn read_within(request: Request, bounds: &Bounds<'_>) -> Result<Bytes> {
+    let Bounds { bytes: limit, larger, seconds, longer } = *bounds;
     let too_large = || {
         Problem::new(Code::TooLarge, format!("the body is larger than the limit of {limit} bytes"))
-            .help(format!("send less, or raise `{setting}` under [server] in config.toml"))
+            .help(larger)
     };
     let declared = request.headers().get(header::CONTENT_LENGTH);
     if declared.and_then(|length| length.to_str().ok()?.parse().ok()) > Some(limit) {
@@ -180,9 +199,8 @@ async fn read(request: Request, app: &Shared, large: bool) -> Result<Bytes> {
         }
         Ok(bytes.freeze())
     };
-    let seconds = settings.body_seconds;
     tokio::time::timeout(Duration::from_secs(seconds), collect).await.map_err(|_| {
         Problem::new(Code::TooSlow, format!("the body did not arrive within {seconds} seconds"))
-            .help("send it faster, or raise `body_seconds` under [server] in config.toml")
+            .help(longer)
     })?
 }

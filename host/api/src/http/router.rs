@@ -15,7 +15,7 @@ use super::guard::{Guard, guard};
 use super::route::Access;
 use crate::app::Shared;
 use crate::problem::{Code, Problem};
-use crate::{console, routes};
+use crate::{console, routes, signals};
 
 pub fn router(app: Shared) -> Router {
     let mut router = Router::new();
@@ -38,7 +38,7 @@ pub fn router(app: Shared) -> Router {
 }
 
 /// The router adds `Allow`.
-async fn wrong_method(method: Method, uri: Uri) -> Problem {
+pub async fn wrong_method(method: Method, uri: Uri) -> Problem {
     Problem::new(Code::MethodNotAllowed, format!("{} does not take {method}", uri.path()))
         .help("the Allow header lists the methods that it takes")
 }
@@ -55,13 +55,14 @@ async fn no_route(method: Method, uri: Uri) -> Response {
     })
 }
 
-/// Logs and counts each request. Headers, queries and bodies are never logged.
+/// Logs and counts each request. Headers, queries, bodies and the tokens of signal URLs are never
+/// logged.
 async fn observe(State(app): State<Shared>, request: Request, next: Next) -> Response {
     let began = Instant::now();
     let id = format!("{:016x}", rand::random::<u64>());
     let method = request.method().clone();
     let route = request.extensions().get::<MatchedPath>().cloned();
-    let path = request.uri().path();
+    let path = request.uri().path().split_inclusive(signals::PATH).next().unwrap_or_default();
     let span = tracing::info_span!("request", id, %method, path, who = tracing::field::Empty);
 
     let answer = AssertUnwindSafe(next.run(request).instrument(span.clone())).catch_unwind().await;

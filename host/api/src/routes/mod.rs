@@ -9,6 +9,7 @@ mod operation;
 mod plans;
 mod plugins;
 mod runs;
+mod signals;
 mod webhooks;
 
 pub use self::plugins::PackageDetails;
@@ -27,6 +28,7 @@ pub fn table() -> Vec<Section> {
         section("Runs", runs::routes()),
         section("Deployments", deployments::routes()),
         section("Events", events::routes()),
+        section("Signals", signals::routes()),
         section("Plugins", plugins::routes()),
         section("Access", access::routes()),
         section("Webhooks", webhooks::routes()),

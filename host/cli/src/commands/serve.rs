@@ -34,7 +34,11 @@ impl Serve {
 
         let stop = stop_signal()?;
         let store: Arc<dyn Store> = Arc::new(SqliteStore::open(&context.home()?.folder)?);
-        let server = Server::bind(backend(context, &store, &settings)?, settings).await?;
+        let backend = backend(context, &store, &settings)?;
+        let (inbox, mut targets) = (backend.inbox.clone(), context.config()?.targets.clone());
+        targets.retain(|target| !backend.withheld_targets.contains(&target.name));
+        let server = Server::bind(backend, settings).await?;
+        inbox.listen_ahead(&targets).await;
         // After all that can fail, since the token is shown only this once.
         let first = StoredTokens::new(&store, &context.caller.name).first().await?;
         let (url, token) = (server.url(), first.as_ref().map(|issued| &issued.secret));
@@ -48,10 +52,10 @@ impl Serve {
 }
 
 fn backend(context: &Context, store: &Arc<dyn Store>, settings: &Settings) -> Result<Backend> {
-    let Embedded { engine: host, plugins, withheld_targets } =
+    let Embedded { engine: host, plugins, inbox, withheld_targets } =
         Embedded::open(context, store.clone(), settings.allow_local)?;
     let limits = context.config()?.limits.clone();
-    Ok(Backend { host, plugins, store: store.clone(), limits, withheld_targets })
+    Ok(Backend { host, plugins, store: store.clone(), inbox, limits, withheld_targets })
 }
 
 fn greeting(url: &str, first: Option<&IssuedToken>) -> Vec<Line> {

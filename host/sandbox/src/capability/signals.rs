@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use mortise_model::manifest::Capabilities;
-use mortise_model::plugin::Signals;
+use mortise_model::signals::Signals;
 use mortise_model::{Failure, FailureKind, Json};
 use wasmtime::component::{HasSelf, Linker};
 
@@ -28,7 +28,7 @@ fn open(scope: &Arc<Scope>, action: &str, mode: Mode) -> Reply<(Use, Arc<dyn Sig
         Ok(Some(signals)) => Ok((used, signals)),
         Ok(None) => {
             let failure = Failure::new(FailureKind::Invalid, "nothing here can receive callbacks")
-                .hint("deploy through `mortise serve`, which machines can call");
+                .hint("use signals only in a step or a `read` of a deployed resource");
             used.end(&failure.message);
             Err(failure.into())
         }
