@@ -10,6 +10,7 @@ mod offline;
 mod portable;
 mod report;
 mod schema;
+mod signals;
 mod subject;
 mod sweep;
 

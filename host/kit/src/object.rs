@@ -171,9 +171,9 @@ async fn wait(step: Step, wake: Wake, reach: &Reach) -> Result<(), Fault> {
             format!("`{step}` waits for a job, and has no machine"),
             "set `needs_machine` in the manifest",
         )),
-        (Wake::Signal(_), _) => Err(Fault::new(
-            format!("`{step}` waits for a signal, which the kit cannot send"),
-            "test it with a config that needs none",
-        )),
+        (Wake::Signal(url), _) => {
+            let signals = reach.signals.as_ref().expect("the kit gives every call signals");
+            signals.next(&url).await.map_err(|failure| Fault::failed(step.as_str(), failure))
+        }
     }
 }

@@ -11,6 +11,7 @@ use serde_json::json;
 use crate::Kit;
 use crate::cut::Tripwire;
 use crate::report::Fault;
+use crate::signals::Sender;
 use crate::sweep::Trace;
 use crate::{portable, schema};
 
@@ -26,6 +27,7 @@ pub struct Subject<'a> {
     /// Neither the user nor the manifest gave a config.
     pub improvised: bool,
     pub machine: ObjectId,
+    pub sender: Sender,
     /// Every object that the check under way has begun to make.
     pub traces: Mutex<Vec<Trace>>,
 }
@@ -40,7 +42,8 @@ impl<'a> Subject<'a> {
         let improvised = configs.is_empty();
         let configs = if improvised { vec![json!({})] } else { configs };
         let machine = ObjectId::new(fresh_id());
-        Self { kit, name, spec, configs, improvised, machine, traces: Mutex::default() }
+        let (sender, traces) = Default::default();
+        Self { kit, name, spec, configs, improvised, machine, sender, traces }
     }
 
     /// With a key of its own.
@@ -71,13 +74,15 @@ impl<'a> Subject<'a> {
             public_address: None,
             user: None,
             port: None,
+            existing: false,
+            access: Default::default(),
         };
         let workplace = || machines.workplace(&self.machine, &login, target, id);
         Reach {
             files: files.clone(),
             target: target.clone(),
             workplace: self.spec.needs_machine.then(workplace),
-            signals: None,
+            signals: Some(self.sender.signals(id)),
             observer: Arc::new(Tripwire::default()),
         }
     }
