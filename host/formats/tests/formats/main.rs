@@ -4,6 +4,7 @@ mod archives;
 mod blueprints;
 mod documents;
 mod folders;
+mod inventories;
 mod outline;
 
 use proptest::test_runner::{Config, RngSeed};

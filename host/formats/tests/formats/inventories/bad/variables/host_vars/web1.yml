@@ -1,0 +1,1 @@
+ansible_ssh_pass: "hunter2

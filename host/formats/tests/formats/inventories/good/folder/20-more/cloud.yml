@@ -1,0 +1,5 @@
+site:
+  children:
+    web:
+  vars:
+    tier: site

@@ -1,0 +1,2 @@
+order: first
+first: 1

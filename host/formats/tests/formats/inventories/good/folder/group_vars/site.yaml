@@ -1,0 +1,2 @@
+in_group_file: site
+site_only: yes

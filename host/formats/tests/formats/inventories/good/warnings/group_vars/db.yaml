@@ -1,0 +1,1 @@
+read: yaml

@@ -1,0 +1,4 @@
+ansible_user: deploy
+web:
+  host:
+    web1:
