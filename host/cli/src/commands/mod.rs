@@ -6,6 +6,7 @@ mod change;
 mod check;
 mod events;
 mod inspect;
+mod inventory;
 mod plan;
 mod plugin;
 mod plugin_test;
@@ -34,6 +35,8 @@ pub enum Command {
     Status(inspect::Status),
     /// Show a deployment's outputs
     Outputs(inspect::Outputs),
+    /// Show a deployment's machines as an inventory for Ansible
+    Inventory(inventory::Show),
     /// Show what happened in a deployment's runs
     Events(events::Events),
     /// Go on with a run that failed, was cancelled or was interrupted
@@ -77,6 +80,7 @@ impl Command {
             Self::Down(command) => command.run(context).await,
             Self::Status(command) => command.run(context).await,
             Self::Outputs(command) => command.run(context).await,
+            Self::Inventory(command) => command.run(context).await,
             Self::Events(command) => command.run(context).await,
             Self::Resume(command) => command.run(context).await,
             Self::Cancel(command) => command.run(context).await,

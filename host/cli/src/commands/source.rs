@@ -1,4 +1,4 @@
-//! The arguments that name a blueprint and its inputs, and reading them from disk.
+//! The arguments that name a blueprint, its inputs and its inventory, and reading them from disk.
 
 use std::fs::File;
 use std::io::Read;
@@ -11,6 +11,7 @@ use mortise_model::blueprint::Given;
 use mortise_model::{Address, DeploymentName, Diagnostic};
 use mortise_service::{Error, Goal, Submission, UpOptions};
 
+use super::inventory;
 use crate::context::Context;
 use crate::problem::{Problem, Result};
 
@@ -22,6 +23,10 @@ pub struct Inputs {
     /// Read inputs from a YAML or JSON file; a later file wins, and -i wins over all
     #[arg(long = "inputs", value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// Read existing hosts from an Ansible inventory: a file, a folder, or a list such as `a,b`
+    /// [default: the deployment's own]
+    #[arg(long = "inventory", value_name = "PATH")]
+    inventories: Vec<PathBuf>,
     /// Where to deploy [default: the deployment's own target, or local]
     #[arg(long)]
     target: Option<String>,
@@ -45,8 +50,8 @@ pub struct Deploy {
 
 impl Deploy {
     /// The ids of the arguments that only make sense with a blueprint, besides `name`.
-    pub const NEED_BLUEPRINT: [&str; 5] =
-        ["values", "files", "target", "no_refresh", "upgrade_plugins"];
+    pub const NEED_BLUEPRINT: [&str; 6] =
+        ["values", "files", "inventories", "target", "no_refresh", "upgrade_plugins"];
 
     pub fn goal(
         self,
@@ -101,7 +106,7 @@ impl Source {
         default_name(&self.root.join(&self.entry))
     }
 
-    /// With what was found wrong in the files of inputs.
+    /// With the errors in the files of inputs and in the inventory.
     pub fn submission(
         self,
         context: &Context,
@@ -133,10 +138,19 @@ impl Source {
                 })?;
             inputs.insert(key.to_owned(), Given { value: value.into(), span: None });
         }
+        let mut inventory = None;
+        if !given.inventories.is_empty() {
+            let (read, found) = inventory::read_for_login(context, &given.inventories)?;
+            let (errors, warnings): (Vec<_>, _) = found.into_iter().partition(Diagnostic::is_error);
+            context.screen.tell(&context.screen.diagnostics(&warnings));
+            mistakes.extend(errors);
+            inventory = Some(read);
+        }
         let submission = Submission {
             entry: self.entry,
             files: Arc::new(self.folder),
             inputs,
+            inventory,
             target: given.target,
             origin: self.root.to_str().map(str::to_owned),
         };
