@@ -41,10 +41,10 @@ apply_with_state() {
     state=$1
     shift
     tell root "$run"
-    # Puppet splits the classifier's command at spaces, which a path may have.
+    # Puppet splits the classifier's command at spaces, which a path may have, and drops a last quote.
     export MORTISE_CLASSES="$run/classes.json"
     # shellcheck disable=SC2016 # the classifier's shell expands it
-    classifier='/bin/sh -c cat<"${MORTISE_CLASSES:?}"'
+    classifier='/bin/sh -c cat<"${MORTISE_CLASSES:?}";'
     modules=$(while read -r part; do printf '%s:' "$run/$part"; done <"$run/modulepath")
     run_puppet apply "$run/manifest" "$@" \
         --modulepath "$modules\$basemodulepath" --hiera_config "$run/hiera.yaml" \

@@ -21,6 +21,8 @@ in_turn() (
     exec 8>/run/mortise-puppet.lock
     flock -n 8 || { echo 'waiting for another Puppet resource on this machine' && flock 8; }
     ("$@") 8>&-
+    # Were the line above the last, the shell would not fork for it, and would let go of the lock.
+    exit
 )
 
 # Installs program $1 if it is missing, from apt's package $2 or dnf's package $1.

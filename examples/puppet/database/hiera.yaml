@@ -1,0 +1,3 @@
+version: 5
+hierarchy:
+  - { name: Common, path: common.yaml }
