@@ -12,27 +12,34 @@ enum Origin<'a> {
     Template(&'a Text),
 }
 
-fn origin(config: &Config) -> Result<Origin<'_>> {
-    let hint = "give one of `content`, `source` and `template`";
-    match (&config.content, &config.source, &config.template) {
-        (Some(content), None, None) => Ok(Origin::Content(content)),
-        (None, Some(source), None) => Ok(Origin::Source(source)),
-        (None, None, Some(template)) => Ok(Origin::Template(template)),
-        (None, None, None) => Err(Failure::invalid("nothing says what the file holds").hint(hint)),
-        _ => Err(Failure::invalid("more than one property says what the file holds").hint(hint)),
-    }
+/// None if only a value that is not yet known can say. Such a value may also turn out to be null.
+fn origin(request: &Request<Config, State>) -> Result<Option<Origin<'_>>> {
+    let config = &request.config;
+    let given = [
+        ("/content", config.content.as_deref().map(Origin::Content)),
+        ("/source", config.source.as_deref().map(Origin::Source)),
+        ("/template", config.template.as_ref().map(Origin::Template)),
+    ];
+    let all_known = given.iter().all(|(property, _)| request.is_known(property));
+    let mut known = given.into_iter().filter_map(|(at, it)| it.filter(|_| request.is_known(at)));
+    let message = match (known.next(), known.next()) {
+        (None, _) if all_known => "nothing says what the file holds",
+        (_, Some(_)) => "more than one property says what the file holds",
+        (origin, None) => return Ok(origin),
+    };
+    Err(Failure::invalid(message).hint("give one of `content`, `source` and `template`"))
 }
 
-pub fn bytes(config: &Config) -> Result<Vec<u8>> {
-    let read = match origin(config)? {
-        Origin::Content(content) => return Ok(content.into()),
-        Origin::Source(path) => return files::read(path).map_err(|it| it.at("/source")),
-        Origin::Template(given) => given.read().and_then(|saved| {
-            let rendered = template::render(&saved, &config.vars);
-            rendered.map_err(|fault| fault.into_failure(given.path()))
-        }),
-    };
-    read.map(String::into_bytes).map_err(|failure| failure.at("/template"))
+pub fn bytes(request: &Request<Config, State>) -> Result<Vec<u8>> {
+    match origin(request)?.ok_or_else(|| Failure::fatal("the file's content is still unknown"))? {
+        Origin::Content(content) => Ok(content.into()),
+        Origin::Source(path) => files::read(path).map_err(|failure| failure.at("/source")),
+        Origin::Template(given) => {
+            let saved = given.read().map_err(|failure| failure.at("/template"))?;
+            let rendered = template::render(&saved, &request.config.vars).map(String::into_bytes);
+            rendered.map_err(|fault| fault.into_failure(given.path()).at("/template"))
+        }
+    }
 }
 
 pub fn is_secret(request: &Request<Config, State>) -> bool {
@@ -45,12 +52,12 @@ pub fn findings(request: &Request<Config, State>) -> Vec<Finding> {
     let config = &request.config;
     let missing = |failure: Failure, property| Finding::of("missing-file", failure.at(property));
     let mut findings = Vec::new();
-    match origin(config) {
+    match origin(request) {
         Err(failure) => findings.push(Finding::of("bad-content", failure)),
-        Ok(Origin::Source(path)) if request.is_known("/source") => {
+        Ok(Some(Origin::Source(path))) => {
             findings.extend(files::read(path).err().map(|failure| missing(failure, "/source")));
         }
-        Ok(Origin::Template(given)) if request.is_known("/template") => match given.read() {
+        Ok(Some(Origin::Template(given))) => match given.read() {
             Ok(saved) => {
                 let mut found = text::findings(given.path().as_deref(), &saved);
                 let fault = template::check(&saved, &config.vars, &request.unknown);

@@ -65,7 +65,7 @@ fn write(request: &Request<Config, State>) -> Outcome<Outputs, State> {
     if let Some((_, failure)) = config.mistakes().next() {
         return Err(failure);
     }
-    let bytes = content::bytes(config)?;
+    let bytes = content::bytes(request)?;
     let digest = sha256(&bytes);
     let word = |word: &Option<Word>| word.as_ref().map(Word::to_string).unwrap_or_default();
     let exit = program("write", config)

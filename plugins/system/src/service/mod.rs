@@ -52,20 +52,27 @@ pub struct State {
     started: bool,
 }
 
-pub const SERVICE: ResourceType<Config, Outputs, State> =
-    ResourceType::new("service", |_| done(State::default(), Outputs {}))
-        .start(start)
-        .update(update)
-        .delete(delete)
-        .read(read)
-        .validate(validate)
-        .examples(examples)
-        .needs_machine()
-        .delete_first();
+pub const SERVICE: ResourceType<Config, Outputs, State> = ResourceType::new("service", create)
+    .start(start)
+    .update(update)
+    .delete(delete)
+    .read(read)
+    .validate(validate)
+    .examples(examples)
+    .needs_machine()
+    .delete_first();
 
 fn validate(request: &Request<Config, State>) -> Result<Vec<Finding>> {
     let mistake = check_name(&request.config.name).err();
     Ok(mistake.map(|failure| Finding::of("bad-service", failure)).into_iter().collect())
+}
+
+/// Only notes how the service stands, for `delete`.
+fn create(request: &Request<Config, State>) -> Outcome<Outputs, State> {
+    let config = &request.config;
+    check_name(&config.name)?;
+    succeeded(&config.name, &program("claim", config).run()?)?;
+    done(State::default(), Outputs {})
 }
 
 /// With `restart_on`, even the first start is a restart: a package may have started the service
@@ -84,7 +91,6 @@ fn update(request: &Request<Config, State>) -> Outcome<Outputs, State> {
 
 fn apply(request: &Request<Config, State>, start: &str, then: State) -> Outcome<Outputs, State> {
     let config = &request.config;
-    check_name(&config.name)?;
     let order = if config.running { start } else { "stop" };
     let job = program("apply", config).args([order, config.at_boot()]);
     finish(job, request, keep(then))
@@ -100,15 +106,14 @@ fn delete(request: &Request<Config, State>) -> Outcome<Outputs, State> {
 
 fn read(request: &Request<Config, State>) -> Result<Option<Observed<Outputs, State>>> {
     let config = &request.config;
-    let state = request.state.unwrap_or_default();
-    let mut observed = Observed::new(state, Outputs {});
-    // Until it has started, it need have no claim, and nothing can have drifted.
-    if request.state.is_some() && !state.started {
-        return Ok(Some(observed));
-    }
     let Some(exit) = claim::read(program("read", config), "asking about the service")? else {
         return Ok(None);
     };
+    let state = request.state.unwrap_or_default();
+    let mut observed = Observed::new(state, Outputs {});
+    if !state.started {
+        return Ok(Some(observed));
+    }
     let running = exit.output("running").is_some();
     if running != config.running {
         observed.differs("running", running);
@@ -130,10 +135,8 @@ fn finish(
     outcome: Outcome<Outputs, State>,
 ) -> Outcome<Outputs, State> {
     let name = &request.config.name;
-    let title = format!("the job for the service `{name}`");
-    match job.spawn(&request.key)?.ended(&title)? {
-        Some(exit) if exit.status == 0 => outcome,
-        Some(exit) => Err(explain(name, &exit).unwrap_or_else(|| exit.failure(&title))),
+    match job.spawn(&request.key)?.ended(&title(name))? {
+        Some(exit) => succeeded(name, &exit).and(outcome),
         None => {
             let (state, why) = (request.state.unwrap_or_default(), format!("the service `{name}`"));
             pending(state, why, Wake::Job(request.key.clone()))
@@ -141,17 +144,22 @@ fn finish(
     }
 }
 
-fn explain(name: &str, exit: &Exit) -> Option<Failure> {
-    let failure = match exit.output("fault")?.as_str() {
-        "unknown" => Failure::not_found(format!("the machine has no service `{name}`"))
+fn title(name: &str) -> String {
+    format!("the command for the service `{name}`")
+}
+
+fn succeeded(name: &str, exit: &Exit) -> Result<()> {
+    let failed = |how: &str| Failure::fatal(format!("the service `{name}` {how}"));
+    let failure = match exit.output("fault").as_deref() {
+        None if exit.status == 0 => return Ok(()),
+        None => return Err(exit.failure(&title(name))),
+        Some("unknown") => Failure::not_found(format!("the machine has no service `{name}`"))
             .hint("check the name; if another resource installs it, name that in `after`"),
-        "start" => {
-            Failure::fatal(format!("the service `{name}` did not start, or did not stay up"))
-        }
-        "stop" => Failure::fatal(format!("the service `{name}` did not stop")),
-        boot => Failure::fatal(format!("the service `{name}` could not be {boot}d")),
+        Some("start") => failed("did not start, or did not stay up"),
+        Some("stop") => failed("did not stop"),
+        Some(at_boot) => failed(&format!("could not be {at_boot}d")),
     };
-    Some(exit.explain(failure.at("/name")))
+    Err(exit.explain(failure.at("/name")))
 }
 
 fn check_name(name: &str) -> Result<()> {

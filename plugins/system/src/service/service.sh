@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Usage: apply NAME start|restart|stop enable|disable | read NAME | delete NAME
+# Usage: claim NAME | apply NAME start|restart|stop enable|disable | read NAME | delete NAME
 set -u
 PATH=$PATH:/usr/sbin:/sbin
 action=$1 name=$2
@@ -81,16 +81,19 @@ stays_up() {
     return 1
 }
 
-claim() {
-    [ ! -e "$CLAIM" ] || return 0
-    { if is_running; then echo running; fi; at_boot; } >"$CLAIM.new" && mv "$CLAIM.new" "$CLAIM"
+must_exist() {
+    refresh
+    exists || { report fault unknown; exit 1; }
 }
 
 case $action in
+claim)
+    must_exist
+    [ ! -e "$CLAIM" ] || exit 0
+    { if is_running; then echo running; fi; at_boot; } >"$CLAIM.$$" && mv "$CLAIM.$$" "$CLAIM"
+    ;;
 apply)
-    refresh
-    exists || { report fault unknown; exit 1; }
-    claim || exit
+    must_exist
     ensure_at_boot "$4"
     case $3 in
     start) is_running || { start && stays_up; } || fail start ;;

@@ -1,0 +1,64 @@
+# An etcd cluster whose members find each other by a discovery token.
+#
+#   mortise up examples/etcd/discovery.yaml --name etcd --target aws
+mortise: 1
+
+inputs:
+  members: { type: integer, default: 3, min: 1 }
+  service: { type: string, default: "https://discovery.etcd.io" }
+
+resources:
+  firewall:
+    type: firewall
+    with:
+      ingress:
+        - { port: 22 }
+        - { port: 2379-2380, firewall: "${{ firewall.id }}" }
+
+  host:
+    type: instance
+    count: ${{ inputs.members }}
+    with:
+      image: debian-12
+      firewalls:
+        - ${{ firewall.id }}
+
+  packages:
+    type: package
+    on: host
+    with:
+      names: [etcd-server, etcd-client]
+
+  # Asked for from a member's machine, which has to reach the service anyway.
+  token:
+    type: etcd-discovery
+    on: host[0]
+    with:
+      size: ${{ inputs.members }}
+      service: ${{ inputs.service }}
+
+  config:
+    type: file
+    on: packages
+    with:
+      path: /etc/default/etcd
+      sudo: true
+      template: etcd.env.j2
+      vars:
+        cluster: ${{ deployment.name }}
+        name: member${{ index }}
+        address: ${{ host[index].private_ip }}
+        discovery: ${{ token.url }}
+
+  # No member is healthy without a majority, so none may wait for another to be ready.
+  etcd:
+    type: service
+    on: config
+    with:
+      name: etcd
+      restart_on: ${{ config[index].stamp }}
+    ready: { command: etcdctl endpoint health }
+
+outputs:
+  endpoints: ${{ host.map(h, "http://" + h.private_ip + ":2379").join(",") }}
+  discovery: ${{ token.url }}
