@@ -4,7 +4,6 @@
 use std::sync::Arc;
 
 use base64::prelude::*;
-use mortise_model::Span;
 use mortise_model::blueprint::Given;
 use mortise_model::files::{Bundle, Files};
 use mortise_service::{Goal, Submission, UpOptions};
@@ -22,7 +21,8 @@ pub struct Intake<'a> {
 
 impl Intake<'_> {
     pub async fn submission(&self, source: Source, particulars: Particulars) -> Result<Submission> {
-        let Particulars { entry, inputs, mut input_places, target, origin } = particulars;
+        let Particulars { entry, inputs, mut input_places, inventory, target, origin } =
+            particulars;
         let Some((bundle, uploaded_entry)) = self.files(source).await? else {
             return Err(Problem::new(Code::Invalid, "the request names no blueprint")
                 .help("give `blueprint` with a `name` and a `version`, or an `archive`"));
@@ -30,10 +30,11 @@ impl Intake<'_> {
         let entry = archive::entry(&bundle, entry.or(uploaded_entry))?;
         let origin = origin.map(|origin| origin::marked(self.token, &origin));
         let inputs = inputs.into_iter().map(|(name, value)| {
-            let span = input_places.swap_remove(&name).map(Span::from);
+            let span = input_places.swap_remove(&name);
             (name, Given { value, span })
         });
-        Ok(Submission { entry, files: Arc::new(bundle), inputs: inputs.collect(), target, origin })
+        let (files, inputs) = (Arc::new(bundle), inputs.collect());
+        Ok(Submission { entry, files, inputs, inventory, target, origin })
     }
 
     pub async fn up(

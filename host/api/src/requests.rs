@@ -1,6 +1,7 @@
 //! The bodies that ask for checks, plans and runs. The client writes them and the server reads them.
 
 use indexmap::IndexMap;
+use mortise_model::inventory::Inventory;
 use mortise_model::{Address, DeploymentName, Digest, Json, Span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -33,33 +34,13 @@ pub struct Particulars {
     /// A string is converted to its input's type.
     pub inputs: IndexMap<String, Json>,
     /// Where the client read each input, for diagnostics to point at.
-    pub input_places: IndexMap<String, Place>,
+    pub input_places: IndexMap<String, Span>,
+    /// The existing machines that `on` may name. `mortise up --inventory` reads it from files.
+    pub inventory: Option<Inventory>,
     /// By default the deployment's own, and `local` for a new one.
     pub target: Option<String>,
     /// The client's folder that the files came from. The server remembers it and never opens it.
     pub origin: Option<String>,
-}
-
-/// A stretch of one line of a file on the client.
-#[derive(PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Place {
-    pub file: String,
-    pub line: u32,
-    pub column: u32,
-    pub length: u32,
-}
-
-impl From<Place> for Span {
-    fn from(Place { file, line, column, length }: Place) -> Self {
-        Self { file: file.into(), line, column, length }
-    }
-}
-
-impl From<Span> for Place {
-    fn from(Span { file, line, column, length }: Span) -> Self {
-        Self { file: file.to_string(), line, column, length }
-    }
 }
 
 #[derive(Default, PartialEq, Serialize, Deserialize, JsonSchema)]

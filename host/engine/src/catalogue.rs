@@ -66,6 +66,16 @@ impl ResourceType {
         self.spec().hooks.contains(&hook)
     }
 
+    /// The property that says where it is, if it is a machine that exists already.
+    pub fn address_property(&self) -> Option<&str> {
+        let mut properties = properties(&self.spec().config).filter(|_| self.spec().machine);
+        properties.find(|(_, schema)| schema["x-address"] == true).map(|(name, _)| name.as_str())
+    }
+
+    pub fn uses_signals(&self) -> bool {
+        self.plugin.manifest().capabilities.signals
+    }
+
     pub fn is_late(&self, property: &str) -> bool {
         self.spec().config["properties"][property]["x-late"] == true
     }

@@ -6,18 +6,16 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use mortise_model::files::{Bundle, Files};
-use mortise_model::machine::{LOGIN_OUTPUT, Login, Transport, Workplace};
 use mortise_model::plugin::{CapabilityCall, Observer, Reach, Request};
 use mortise_model::store::{StoreError, StoreResult};
 use mortise_model::target::Target;
-use mortise_model::{
-    Address, Diagnostic, Digest, Failure, FailureKind, Json, ObjectId, Span, Value,
-};
+use mortise_model::{Address, Diagnostic, Digest, Failure, FailureKind, Json, Span, Value};
 use mortise_service::{Caller, Error, PluginCall, Time};
 use tokio::sync::SemaphorePermit;
 
 use crate::audit::Audit;
 use crate::catalogue::{Catalogue, ResourceType};
+use crate::login::credentials;
 use crate::record::{Entry, Object, Record, Spec};
 use crate::retry::patiently;
 use crate::secrets::Secrets;
@@ -94,6 +92,7 @@ impl Context {
         for object in record.objects.values() {
             secrets.learn(&object.spec.config);
             secrets.learn(&object.outputs);
+            secrets.learn(&credentials(&object.placement.access));
         }
         let revisions = record.revisions.iter();
         revisions.flat_map(|it| it.source.inputs.values()).for_each(|input| secrets.learn(input));
@@ -209,51 +208,15 @@ impl Context {
         let mut call = self.call(binding, object.address(), spec, files, log);
         call.request.id = object.id.clone();
         call.request.state = object.state.clone();
+        if binding.kind.uses_signals() {
+            let signals = self.engine.inbox.signals(&self.deployment, &object.id, &binding.target);
+            call.reach.signals = Some(signals);
+        }
         if let Some(to) = to {
             call.request.previous = object.spec.config.reveal();
             call.request.changed_files = to.changed_files(&object.spec);
         }
         Ok(call)
-    }
-
-    /// A resource's folder on a machine.
-    ///
-    /// A login is only a plugin's word. So the plugin must be granted that kind of machine, and a
-    /// target's keys go only to the machines of its own provider.
-    pub async fn workplace(
-        &self,
-        machine: &Object,
-        resource: &ObjectId,
-    ) -> Result<Arc<dyn Workplace>, Failure> {
-        let denied = |message: String| Failure::new(FailureKind::Denied, message);
-        let Binding { kind, target } = self.bind(machine).await.map_err(|it| denied(it.message))?;
-        let (plugin, grant) = (kind.plugin_name(), kind.plugin.grant());
-        let login: Login = machine.login().ok_or_else(|| {
-            let message = format!(
-                "plugin `{plugin}` gave `{}` no usable `{LOGIN_OUTPUT}`",
-                machine.address()
-            );
-            Failure::new(FailureKind::Fatal, message).hint("tell its author")
-        })?;
-        let granted = match login.transport {
-            Transport::Ssh => grant.ssh_machines,
-            Transport::Local => grant.local_machines,
-        };
-        if !granted {
-            return Err(denied(format!("plugin `{plugin}` is not granted machines of this kind"))
-                .hint(format!("run `mortise plugin grant {plugin}`")));
-        }
-        if plugin != target.provider {
-            let message = format!(
-                "`{}` is a machine of `{plugin}`, which is not the provider of target `{}`",
-                machine.address(),
-                target.name
-            );
-            return Err(
-                denied(message).hint(format!("give it a `target` whose provider is `{plugin}`"))
-            );
-        }
-        Ok(self.engine.machines.workplace(&machine.id, &login, &target, resource))
     }
 
     /// Reads what exists of an object, and gives the entry that records it.

@@ -1,12 +1,12 @@
 //! Comparing the record with what exists.
 
-use mortise_model::DeploymentName;
 use mortise_model::manifest::Hook;
+use mortise_model::{DeploymentName, Diagnostic};
 use mortise_service::{Caller, Drift, DriftedResource, Result};
 
 use crate::Engine;
 use crate::context::Context;
-use crate::plan::{differences, refresh};
+use crate::plan::{Refreshed, differences, refresh};
 use crate::record::{Record, Stage};
 
 pub async fn drift(
@@ -17,22 +17,26 @@ pub async fn drift(
 ) -> Result<Drift> {
     let cx = Context::new(engine, caller, name.as_str(), &record, false);
     let mut seen = record.clone();
-    let errors = refresh(&cx, &mut seen, |object| record.is_current(object)).await;
+    let Refreshed { mut found, silent } =
+        refresh(&cx, &mut seen, |object| record.is_current(object)).await;
     cx.audit.flush(engine).await;
-    if !errors.is_empty() {
-        return Err(cx.refusal(errors, &Default::default()));
+    if found.iter().any(Diagnostic::is_error) {
+        return Err(cx.refusal(found, &Default::default()));
     }
+    cx.present(&mut found, &Default::default());
     let mut drift = Drift {
         deployment: name.clone(),
         resources: Vec::new(),
         compared: 0,
         not_compared: Vec::new(),
+        diagnostics: found,
     };
     for object in record.in_order().into_iter().filter(|object| record.is_current(object)) {
         let now = &seen.objects[&object.id];
         let machine = object.machine.as_ref().and_then(|id| seen.objects.get(id));
         let gone = now.gone || machine.is_some_and(|machine| machine.gone);
-        let readable = cx.bind(object).await.is_ok_and(|binding| binding.kind.has_hook(Hook::Read));
+        let readable = cx.bind(object).await.is_ok_and(|binding| binding.kind.has_hook(Hook::Read))
+            && machine.is_none_or(|machine| !silent.contains(&machine.id));
         if !(gone || readable && object.stage != Stage::New && object.intent.is_none()) {
             drift.not_compared.push(object.address().clone());
             continue;

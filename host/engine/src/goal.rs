@@ -32,6 +32,7 @@ pub fn material(submission: Submission, default_target: &str) -> Material {
         blueprints: submission.files.clone(),
         files: submission.files,
         inputs: submission.inputs,
+        inventory: submission.inventory,
         target: submission.target.unwrap_or_else(|| default_target.to_owned()),
     }
 }
@@ -111,6 +112,7 @@ impl Aim {
                 .iter()
                 .map(|(name, value)| (name.clone(), given(value)))
                 .collect(),
+            inventory: source.inventory.clone(),
             target: source.target.clone(),
         };
         let (material, origin) = (Some(material), revision.origin.clone());

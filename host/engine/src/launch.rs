@@ -17,7 +17,7 @@ use crate::journal::{Journal, Pending};
 use crate::plan::{Proposal, propose};
 use crate::record::{Ending, Entry, Progress};
 use crate::run::Execution;
-use crate::{Engine, locked, saved};
+use crate::{Engine, callbacks, locked, saved};
 
 const CANCELS: &str = "cancels";
 /// How often a run stores its audit, and looks for a request from another process to cancel.
@@ -226,6 +226,7 @@ impl Tenure {
         earlier: Option<Ending>,
         rollback: bool,
     ) -> Result<(Arc<Execution>, Started)> {
+        callbacks::listen(&proposal).await?;
         self.keep_blobs(journal, &proposal).await?;
         let outline = crate::run::outline(&proposal);
         let mut record = std::mem::take(&mut proposal.record);

@@ -4,6 +4,7 @@
 //! `mortise-model`, so a simulator can drive it as well as the real world can.
 
 mod audit;
+mod callbacks;
 mod catalogue;
 mod check;
 mod context;
@@ -12,6 +13,7 @@ mod goal;
 mod graph;
 mod journal;
 mod launch;
+mod login;
 mod plan;
 mod record;
 mod retry;
@@ -30,6 +32,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use mortise_model::blueprint::Reader;
 use mortise_model::machine::Machines;
 use mortise_model::plugin::Plugins;
+use mortise_model::signals::Inbox;
 use mortise_model::store::Store;
 use mortise_model::target::Target;
 use mortise_model::{DeploymentName, Diagnostic, Limits};
@@ -49,6 +52,7 @@ pub struct Parts {
     pub store: Arc<dyn Store>,
     pub plugins: Arc<dyn Plugins>,
     pub machines: Arc<dyn Machines>,
+    pub inbox: Arc<dyn Inbox>,
     pub reader: Arc<dyn Reader>,
     pub targets: Vec<Target>,
     pub default_target: String,
@@ -64,6 +68,7 @@ pub struct Shared {
     store: Arc<dyn Store>,
     plugins: Arc<dyn Plugins>,
     machines: Arc<dyn Machines>,
+    inbox: Arc<dyn Inbox>,
     reader: Arc<dyn Reader>,
     /// Each with its share of calls, which all deployments draw on.
     targets: BTreeMap<String, (Arc<Target>, Semaphore)>,
@@ -91,7 +96,8 @@ impl Engine {
     }
 
     fn assemble(parts: Parts, random: StdRng) -> Self {
-        let Parts { store, plugins, machines, reader, targets, default_target, limits } = parts;
+        let Parts { store, plugins, machines, inbox, reader, targets, default_target, limits } =
+            parts;
         let with_share = |target: Target| {
             let share = target.parallel.unwrap_or(TARGET_PARALLEL).clamp(1, 1 << 16);
             (target.name.clone(), (Arc::new(target), Semaphore::new(share)))
@@ -100,6 +106,7 @@ impl Engine {
             store,
             plugins,
             machines,
+            inbox,
             reader,
             targets: targets.into_iter().map(with_share).collect(),
             default_target,

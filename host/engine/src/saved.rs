@@ -10,6 +10,7 @@ use mortise_model::Address;
 use mortise_model::blueprint::Given;
 use mortise_model::files::{Bundle, Files};
 use mortise_model::ids::PlanId;
+use mortise_model::inventory::Inventory;
 use mortise_model::store::{Record, StoreError, StoreResult};
 use mortise_service::{Error, ErrorKind, Goal, Plan, Result, Submission, Time, UpOptions};
 use serde::de::DeserializeOwned;
@@ -36,6 +37,7 @@ enum SavedGoal {
     Up {
         entry: String,
         inputs: IndexMap<String, Given>,
+        inventory: Option<Inventory>,
         target: Option<String>,
         origin: Option<String>,
         skip_refresh: bool,
@@ -65,8 +67,17 @@ fn owner(id: &str) -> String {
 pub async fn save(engine: &Engine, goal: Goal, proposal: Proposal) -> Result<Plan> {
     let goal = match goal {
         Goal::Up(submission, UpOptions { skip_refresh, upgrade_plugins, imports }) => {
-            let Submission { entry, inputs, target, origin, .. } = *submission;
-            SavedGoal::Up { entry, inputs, target, origin, skip_refresh, upgrade_plugins, imports }
+            let Submission { entry, inputs, inventory, target, origin, .. } = *submission;
+            SavedGoal::Up {
+                entry,
+                inputs,
+                inventory,
+                target,
+                origin,
+                skip_refresh,
+                upgrade_plugins,
+                imports,
+            }
         }
         Goal::Down => SavedGoal::Down,
         Goal::Resume { .. } => SavedGoal::Resume,
@@ -110,13 +121,14 @@ impl Saved {
             SavedGoal::Up {
                 entry,
                 inputs,
+                inventory,
                 target,
                 origin,
                 skip_refresh,
                 upgrade_plugins,
                 imports,
             } => Goal::Up(
-                Box::new(Submission { entry, files, inputs, target, origin }),
+                Box::new(Submission { entry, files, inputs, inventory, target, origin }),
                 UpOptions { skip_refresh, upgrade_plugins, imports },
             ),
             SavedGoal::Down => Goal::Down,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use mortise_model::blueprint::{Blueprint, Reader};
 use mortise_model::files::{Files, join};
+use mortise_model::inventory::Inventory;
 use mortise_model::{Diagnostic, Failure, FailureKind, Limits, Span};
 
 use crate::document::{self, past_limit};
@@ -27,9 +28,15 @@ impl Formats {
 }
 
 impl Reader for Formats {
-    fn read(&self, entry: &str, files: &dyn Files) -> (Blueprint, Vec<Diagnostic>) {
+    fn read(
+        &self,
+        entry: &str,
+        files: &dyn Files,
+        inventory: Option<&Inventory>,
+    ) -> (Blueprint, Vec<Diagnostic>) {
         let mut reading = Reading {
             files,
+            inventory,
             limits: &self.limits,
             report: Report::default(),
             pins: Pins::new(),
@@ -44,6 +51,7 @@ impl Reader for Formats {
 /// What the readers of one blueprint's files share.
 pub(crate) struct Reading<'a> {
     files: &'a dyn Files,
+    pub inventory: Option<&'a Inventory>,
     pub limits: &'a Limits,
     pub report: Report,
     pub pins: Pins,
@@ -76,6 +84,11 @@ impl Reading<'_> {
         }
         self.trail.push(Visit { path: path.clone(), height: 0 });
         self.blueprint(&path, &content)
+    }
+
+    /// Whether the file being read is the top blueprint, and no module.
+    pub fn is_at_top(&self) -> bool {
+        self.trail.len() == 1
     }
 
     fn blueprint(&mut self, path: &str, content: &[u8]) -> Option<Blueprint> {

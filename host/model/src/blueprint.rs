@@ -4,13 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use indexmap::IndexMap;
+use regex::Regex;
 
 use crate::expr::Expr;
 use crate::files::Files;
+use crate::inventory::Inventory;
 use crate::{Diagnostic, Json, Span, Spanned, Value};
 
 /// Names that expressions give a meaning of their own, so that no resource may have them.
-pub const RESERVED_NAMES: [&str; 4] = ["inputs", "index", "each", "deployment"];
+pub const RESERVED_NAMES: [&str; 5] = ["inputs", "index", "each", "deployment", "inventory"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Blueprint {
@@ -24,6 +26,16 @@ pub struct Blueprint {
     pub inputs: IndexMap<String, Input>,
     pub resources: IndexMap<String, Arc<Resource>>,
     pub outputs: IndexMap<String, Output>,
+    /// What expressions see as `inventory`, if one was given.
+    pub inventory: Option<Value>,
+}
+
+impl Blueprint {
+    /// Its own, and none of its modules'.
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        let outputs = self.outputs.values().map(|output| &output.value);
+        self.resources.values().flat_map(|resource| resource.expressions()).chain(outputs)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -81,9 +93,70 @@ pub struct Resource {
     pub retain: bool,
     /// Earlier names or addresses, relative to the same blueprint.
     pub was: Vec<Spanned<String>>,
-    /// How many members may be changing at once.
-    pub rolling: Option<usize>,
+    pub batch: Option<Batch>,
+    pub tolerate: Option<Tolerance>,
     pub phase: Option<String>,
+    /// For a machine: a map with the fields of [`crate::machine::Access`].
+    pub login: Option<Expr>,
+}
+
+impl Resource {
+    /// One with nothing but its config.
+    pub fn new(kind: Kind, with: Expr, span: Span) -> Self {
+        Self {
+            span,
+            kind,
+            source_type: None,
+            with,
+            on: None,
+            after: Vec::new(),
+            repeat: None,
+            when: None,
+            target: None,
+            ready: None,
+            timeout: None,
+            retry: 0,
+            protect: false,
+            retain: false,
+            was: Vec::new(),
+            batch: None,
+            tolerate: None,
+            phase: None,
+            login: None,
+        }
+    }
+
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        let repeat = self.repeat.as_ref().map(|(Repeat::Count(it) | Repeat::ForEach(it))| it);
+        let ready = self.ready.as_ref().map(|ready| &ready.subject);
+        let (on, when, target) = (self.on.as_ref(), self.when.as_ref(), self.target.as_ref());
+        let optional = [on, repeat, when, target, ready, self.login.as_ref()];
+        [&self.with].into_iter().chain(&self.after).chain(optional.into_iter().flatten())
+    }
+}
+
+/// How many members of a group may be changing at once.
+#[derive(Clone, Copy, Debug)]
+pub struct Batch {
+    pub size: usize,
+    /// New members take turns too. Those of a cluster cannot, since each waits for the others.
+    pub from_the_start: bool,
+}
+
+/// How many members of a group may fail without holding up the rest, or what comes after it.
+#[derive(Clone, Copy, Debug)]
+pub enum Tolerance {
+    Members(usize),
+    Percent(usize),
+}
+
+impl Tolerance {
+    pub fn of(self, members: usize) -> usize {
+        match self {
+            Self::Members(count) => count,
+            Self::Percent(percent) => members * percent / 100,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -106,6 +179,8 @@ pub struct Ready {
     /// The port, URL or command.
     pub subject: Expr,
     pub timeout: Option<Duration>,
+    /// If what a failing check sees matches this, waiting longer is pointless.
+    pub hopeless: Option<Regex>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -125,5 +200,10 @@ pub struct Given {
 /// Turns files into a blueprint.
 pub trait Reader: Send + Sync {
     /// Gives as much of the blueprint as could be read, with every mistake found on the way.
-    fn read(&self, entry: &str, files: &dyn Files) -> (Blueprint, Vec<Diagnostic>);
+    fn read(
+        &self,
+        entry: &str,
+        files: &dyn Files,
+        inventory: Option<&Inventory>,
+    ) -> (Blueprint, Vec<Diagnostic>);
 }

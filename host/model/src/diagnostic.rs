@@ -6,9 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A stretch of one line of a file. Lines and columns count characters from 1.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Span {
-    /// Relative to the folder of the top blueprint.
+    /// Relative to the folder of the top blueprint, or as the client named it.
     pub file: Arc<str>,
     pub line: u32,
     pub column: u32,

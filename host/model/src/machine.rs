@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
+use crate::jump::Jumps;
 use crate::target::Target;
 use crate::{Failure, ObjectId};
 
@@ -20,6 +21,34 @@ pub struct Login {
     pub public_address: Option<String>,
     pub user: Option<String>,
     pub port: Option<u16>,
+    /// It was there before the deployment, so no boot explains a refusal.
+    #[serde(skip)]
+    pub existing: bool,
+    #[serde(skip)]
+    pub access: Access,
+}
+
+/// What a machine's resource says under `login`. No plugin sees it.
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Access {
+    /// With this or `private_key`, the target's own credentials are offered only to jump hosts.
+    pub password: Option<String>,
+    /// The key itself, and not a path.
+    pub private_key: Option<String>,
+    /// In place of the target's `ssh.jump`.
+    pub jump: Option<Jumps>,
+    /// Every command runs as root.
+    pub sudo: bool,
+    /// False if steps need not wait for cloud-init, nor mind its errors.
+    pub cloud_init: Option<bool>,
+}
+
+/// Says nothing, so that a stray `{:?}` leaks nothing.
+impl std::fmt::Debug for Access {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Access").finish_non_exhaustive()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -84,6 +113,12 @@ pub trait Workplace: Send + Sync {
     /// Succeeds once commands can run here.
     async fn connect(&self) -> Result<(), Failure>;
 
+    /// Succeeds once cloud-init has finished, and at once where it does not run.
+    ///
+    /// It may wait a few seconds for that, and then fails as `transient`. If cloud-init failed,
+    /// so does this, for good, with cloud-init's own error.
+    async fn booted(&self) -> Result<(), Failure>;
+
     async fn run(&self, command: Command) -> Result<Exit, Failure>;
 
     /// Starts a detached job at most once for each key, whoever asks and whatever crashes.
@@ -100,7 +135,8 @@ pub trait Workplace: Send + Sync {
     /// Ends the jobs that are still running here, with their children.
     async fn kill_jobs(&self) -> Result<(), Failure>;
 
-    /// A check that does not pass yet fails as `transient`, saying what it saw.
+    /// A check that does not pass yet fails as `transient`, saying what it saw. The failure's
+    /// `detail` has the end of a command's output, or the start of an HTTP body.
     async fn probe(&self, probe: &Probe) -> Result<(), Failure>;
 
     /// Deletes the folder.

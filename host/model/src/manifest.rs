@@ -29,7 +29,8 @@ pub struct TypeSpec {
     pub description: String,
     /// JSON Schema of `with`. A property that it does not list is an error. A top-level property
     /// marked `"x-late": true` may be left out of `create` and set by `update`, so that two
-    /// resources can refer to each other through it.
+    /// resources can refer to each other through it. On a machine, one marked `"x-address": true`
+    /// says that it exists already, and is the only address at which the host will log in.
     pub config: Json,
     /// JSON Schema of the outputs. One marked `"x-secret": true` is masked wherever it goes.
     pub outputs: Json,

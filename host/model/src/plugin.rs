@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::files::Files;
 use crate::machine::Workplace;
 use crate::manifest::{Capabilities, Manifest, Step};
+use crate::signals::Signals;
 use crate::target::Target;
 use crate::{Address, Diagnostic, Digest, Failure, Json, ObjectId, Severity, StepKey};
 
@@ -71,12 +72,6 @@ pub struct CapabilityCall {
     pub allowed: bool,
     /// Such as `200`, `exit 0`, or why it was refused.
     pub outcome: String,
-}
-
-#[async_trait]
-pub trait Signals: Send + Sync {
-    async fn issue(&self, lifetime: Duration) -> Result<String, Failure>;
-    async fn received(&self, url: &str) -> Result<Vec<Json>, Failure>;
 }
 
 #[derive(Clone, Debug)]

@@ -1,11 +1,14 @@
 //! Where a deployment goes: configuration, never part of a blueprint.
 
+use std::net::IpAddr;
 use std::path::PathBuf;
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use ipnet::IpNet;
 use serde::Deserialize;
 
+use crate::jump::Jumps;
 use crate::plugin::TargetFacts;
 use crate::{Failure, Json};
 
@@ -26,6 +29,14 @@ pub struct Target {
     /// How many calls to the cloud may be under way at once.
     pub parallel: Option<usize>,
     pub ssh: SshSettings,
+    /// The existing machines and jump hosts that a blueprint may name here: names, in which one `*`
+    /// stands for anything, addresses and networks.
+    pub hosts: Vec<String>,
+    /// The URL at which its machines reach Mortise, to send signals.
+    pub callback_url: Option<String>,
+    /// Whoever may use it can run commands on this host anyway, so `hosts` holds nothing back.
+    #[serde(skip)]
+    pub is_the_host: bool,
     /// Passed to plugins, such as what `debian-12` and `small` mean here.
     pub settings: serde_json::Map<String, Json>,
 }
@@ -35,12 +46,33 @@ impl Target {
         self.cloud.as_deref().unwrap_or(&self.provider)
     }
 
+    /// Whether a blueprint may point this target's credentials at a name or an address.
+    pub fn admits(&self, host: &str) -> bool {
+        self.is_the_host || self.hosts.iter().any(|pattern| covers(pattern, host))
+    }
+
     pub fn facts(&self) -> TargetFacts {
         TargetFacts {
             name: self.name.clone(),
             provider: self.provider.clone(),
             settings: self.settings.clone(),
         }
+    }
+}
+
+/// A name is never resolved to match a network, since whoever owns it could point it anywhere.
+/// For the same reason `10.0.*` covers addresses, and not the name `10.0.example.com`.
+fn covers(pattern: &str, host: &str) -> bool {
+    let address = host.parse::<IpAddr>();
+    if let Ok(network) = pattern.parse::<IpNet>() {
+        return address.is_ok_and(|address| network.contains(&address));
+    }
+    let (pattern, host) = (pattern.to_lowercase(), host.to_lowercase());
+    match pattern.split_once('*') {
+        None => pattern == host,
+        Some(("", "")) => true,
+        Some((_, "")) if address.is_err() && host.contains('.') => false,
+        Some((start, end)) => host.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
     }
 }
 
@@ -59,6 +91,8 @@ pub struct SshSettings {
     pub agent: Option<bool>,
     /// Connect to private addresses, for a host inside the same network.
     pub private: bool,
+    /// The hosts through which machines are reached, at their private addresses.
+    pub jump: Option<Jumps>,
     /// How many steps may be under way on one machine at once.
     pub parallel: Option<usize>,
 }
@@ -78,4 +112,29 @@ pub trait Signer: Send + Sync {
         service: &str,
         request: CloudRequest,
     ) -> Result<CloudRequest, Failure>;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::covers;
+
+    #[test]
+    fn a_pattern_covers_only_the_hosts_that_it_means() {
+        for (pattern, host, covered) in [
+            ("10.0.0.0/24", "10.0.0.7", true),
+            ("10.0.0.0/24", "10.0.1.7", false),
+            ("10.0.0.0/24", "db.example", false),
+            ("10.0.*", "10.0.3.4", true),
+            ("10.0.*", "10.0.example.com", false),
+            ("*.lab.example", "DB.lab.example", true),
+            ("*.lab.example", "lab.example", false),
+            ("web*", "web3", true),
+            ("web*", "web.example.com", false),
+            ("web*.lab", "web3.lab", true),
+            ("db", "db2", false),
+            ("*", "anything.example", true),
+        ] {
+            assert_eq!(covers(pattern, host), covered, "{pattern} and {host}");
+        }
+    }
 }

@@ -63,6 +63,8 @@ pub enum EventKind {
         resource: Address,
         step: Option<String>,
         error: Box<Diagnostic>,
+        /// It was its machine that could not be used.
+        unreachable: bool,
     },
     ResourceBlocked {
         resource: Address,
@@ -85,5 +87,7 @@ pub struct Outline {
     pub action: Action,
     /// What it is built on. Deleting goes the other way.
     pub depends_on: Vec<Address>,
+    /// The machine that it is on.
+    pub on: Option<Address>,
     pub phase: Option<String>,
 }

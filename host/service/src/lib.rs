@@ -11,6 +11,7 @@ mod error;
 mod event;
 mod plan;
 mod plugins;
+mod recap;
 mod request;
 mod time;
 
@@ -26,6 +27,7 @@ pub use crate::error::*;
 pub use crate::event::*;
 pub use crate::plan::*;
 pub use crate::plugins::*;
+pub use crate::recap::*;
 pub use crate::request::*;
 pub use crate::time::Time;
 

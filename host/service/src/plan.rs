@@ -89,8 +89,10 @@ pub struct Drift {
     pub resources: Vec<DriftedResource>,
     /// How many resources were read.
     pub compared: usize,
-    /// Those whose types cannot read what exists.
+    /// Those whose types cannot read what exists, or whose machines do not answer.
     pub not_compared: Vec<Address>,
+    /// A warning for each such machine.
+    pub diagnostics: Vec<Diagnostic>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

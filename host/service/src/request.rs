@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use mortise_model::blueprint::Given;
 use mortise_model::files::Files;
 use mortise_model::ids::PlanId;
+use mortise_model::inventory::Inventory;
 use mortise_model::{Address, Digest};
 
 /// Who is asking.
@@ -22,6 +23,8 @@ pub struct Submission {
     pub files: Arc<dyn Files>,
     /// A string is converted to its input's type, so `-i count=3` needs no parsing here.
     pub inputs: IndexMap<String, Given>,
+    /// The existing machines that `on` may name.
+    pub inventory: Option<Inventory>,
     /// By default the deployment's own, and `local` for a new one.
     pub target: Option<String>,
     /// The client's folder that the files came from. The engine only remembers it.

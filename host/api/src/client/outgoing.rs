@@ -12,12 +12,12 @@ use crate::archive;
 use crate::requests::{Particulars, PlanGoal, PlanRequest, Source, UpChoices};
 
 pub fn submission(submission: Submission, limits: &Limits) -> Result<(Source, Particulars)> {
-    let Submission { entry, files, inputs, target, origin } = submission;
+    let Submission { entry, files, inputs, inventory, target, origin } = submission;
     let mut particulars =
-        Particulars { entry: Some(entry), target, origin, ..Particulars::default() };
+        Particulars { entry: Some(entry), inventory, target, origin, ..Particulars::default() };
     for (name, Given { value, span }) in inputs {
         if let Some(span) = span {
-            particulars.input_places.insert(name.clone(), span.into());
+            particulars.input_places.insert(name.clone(), span);
         }
         particulars.inputs.insert(name, value);
     }

@@ -30,7 +30,7 @@ impl Cancel {
         let (run, status) = (service.run(name, run.number).await?, service.status(name).await?);
         let answer = json!({ "deployment": name, "status": status.status, "run": run });
         context.screen.answer(&answer, |_| {
-            [outcome::ending(&run, &totals), outcome::next(&status.last_run)].concat()
+            [outcome::ending(&run, &totals), outcome::next(&status.last_run, None)].concat()
         });
         Ok(Exit::Success)
     }

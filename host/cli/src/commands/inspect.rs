@@ -53,6 +53,9 @@ pub struct Drift {
 impl Drift {
     pub async fn run(self, context: &Context) -> Result {
         let drift = context.service()?.drift(&context.caller, &self.name).await?;
+        if !context.screen.json {
+            context.screen.diagnose(&drift.diagnostics);
+        }
         context.screen.answer(&drift, plan::drift);
         Ok(Exit::success_if(!self.exit_code || drift.resources.is_empty()))
     }

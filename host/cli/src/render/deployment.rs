@@ -46,7 +46,7 @@ pub fn status(status: &Status, mut causes: Vec<Line>) -> Vec<Line> {
         lines.push(spans![]);
         lines.extend(causes);
     }
-    lines.extend(outcome::next(run));
+    lines.extend(outcome::next(run, None));
     lines
 }
 

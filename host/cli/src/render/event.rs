@@ -36,7 +36,7 @@ pub fn event(event: &Event) -> Option<Line> {
             let words = words::action(*action);
             about(resource, (words.colour)(words.past))
         }
-        EventKind::ResourceFailed { resource, step, error } => {
+        EventKind::ResourceFailed { resource, step, error, .. } => {
             let step = step.as_ref().map(|step| format!("{step} ")).unwrap_or_default();
             let cause = error.message.lines().next().unwrap_or_default();
             about(resource, spans![red(step + "failed: "), cause])

@@ -9,6 +9,7 @@ pub mod listing;
 pub mod outcome;
 pub mod plan;
 pub mod plugin;
+pub mod recap;
 pub mod reference;
 pub mod table;
 #[cfg(test)]

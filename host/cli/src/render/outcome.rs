@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use mortise_model::Address;
-use mortise_service::{Action, Event, EventKind, GoalKind, Run, RunStatus};
+use mortise_service::{Action, Event, EventKind, GoalKind, Recap, Run, RunStatus};
 
 use super::plan::tally;
 use super::text::{Line, bold, cyan, dim, green, red, yellow};
@@ -14,10 +14,12 @@ use super::{table, words};
 pub struct Totals {
     done: Vec<(Address, Action)>,
     blocked_by: BTreeMap<Address, Vec<Address>>,
+    pub recap: Recap,
 }
 
 impl Totals {
     pub fn add(&mut self, event: &Event) {
+        self.recap.add(event);
         match &event.kind {
             EventKind::ResourceDone { resource, action } => {
                 self.done.push((resource.clone(), *action));
@@ -64,16 +66,18 @@ pub fn ending(run: &Run, totals: &Totals) -> Vec<Line> {
     lines
 }
 
-/// The commands that lead on from a deployment's last run.
-pub fn next(run: &Run) -> Vec<Line> {
+/// The commands that lead on from a deployment's last run, which may have failed in a phase.
+pub fn next(run: &Run, phase: Option<&str>) -> Vec<Line> {
     let name = &run.deployment;
     let resume = format!("mortise resume {name}");
     let events = format!("mortise events {name} --run {}", run.number);
+    let from = phase.map(|phase| format!(" from phase `{phase}`")).unwrap_or_default();
+    let go_on = format!("go on{from}, once the cause is mended");
     let mut commands = match run.status {
         RunStatus::Succeeded => return Vec::new(),
         RunStatus::Running => vec![(events + " --follow", "watch it")],
         RunStatus::Failed => {
-            vec![(resume, "go on, once the cause is mended"), (events, "see all that happened")]
+            vec![(resume, &*go_on), (events, "see all that happened")]
         }
         RunStatus::Cancelled | RunStatus::Interrupted => vec![(resume, "go on from here")],
     };

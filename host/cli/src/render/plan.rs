@@ -83,7 +83,7 @@ fn change(change: &PlannedChange) -> Vec<Line> {
 }
 
 pub fn drift(drift: &Drift) -> Vec<Line> {
-    let Drift { deployment, resources, compared, not_compared } = drift;
+    let Drift { deployment, resources, compared, not_compared, .. } = drift;
     let compared = words::count(*compared, "resource");
     let mut lines = Vec::new();
     for drifted in resources {
@@ -106,7 +106,7 @@ pub fn drift(drift: &Drift) -> Vec<Line> {
     });
     if !not_compared.is_empty() {
         let names = words::some_of(not_compared);
-        lines.push(dim(format!("Not compared, as their types cannot read what exists: {names}")));
+        lines.push(dim(format!("Not compared, as they could not be read: {names}")));
     }
     lines
 }

@@ -181,7 +181,7 @@ fn a_failed_run_says_what_was_blocked_and_what_to_run_next() {
         totals.add(&happened(event));
     }
     shows(
-        [outcome::ending(&run, &totals), outcome::next(&run)].concat(),
+        [outcome::ending(&run, &totals), outcome::next(&run, None)].concat(),
         "
 Blocked by db: web, ip
 Run 2 of cellar failed: 1 replaced (1m05s)
@@ -197,7 +197,7 @@ Next:
 fn a_run_that_succeeded_needs_nothing_next() {
     let run = run("down", "succeeded");
     shows(
-        [outcome::ending(&run, &Totals::default()), outcome::next(&run)].concat(),
+        [outcome::ending(&run, &Totals::default()), outcome::next(&run, None)].concat(),
         "cellar is destroyed: nothing changed (1m05s)",
     );
 }

@@ -67,6 +67,8 @@ pub async fn carry_out(context: &Context, name: &DeploymentName, order: Order) -
     };
     let status = service.status(name).await?;
 
+    let nothing = Totals::default();
+    let totals = |run: &Run| totals.get(&run.number).unwrap_or(&nothing);
     if screen.json {
         screen.document(&json!({
             "deployment": name,
@@ -74,14 +76,17 @@ pub async fn carry_out(context: &Context, name: &DeploymentName, order: Order) -
             "run": run,
             "plan": plan,
             "outputs": status.outputs,
+            "recap": totals(&run).recap,
             "undo": undo,
         }));
     } else {
         for run in [Some(&run), undo.as_ref()].into_iter().flatten() {
-            conclude(context, run, totals.get(&run.number).unwrap_or(&Totals::default()));
+            conclude(context, run, totals(run));
         }
         match undo.as_ref().unwrap_or(&run) {
-            last if last.status != RunStatus::Succeeded => screen.tell(&outcome::next(last)),
+            last if last.status != RunStatus::Succeeded => {
+                screen.tell(&outcome::next(last, totals(last).recap.failed_phase.as_deref()));
+            }
             _ => screen.say(&deployment::titled_outputs(&status.outputs)),
         }
     }
@@ -143,6 +148,7 @@ async fn watch(
 /// The cause comes first, and then what followed from it.
 fn conclude(context: &Context, run: &Run, totals: &Totals) {
     let (screen, ending) = (&context.screen, outcome::ending(run, totals));
+    screen.say(&render::recap::recap(&totals.recap));
     if run.status == RunStatus::Succeeded {
         screen.diagnose(&run.diagnostics);
         screen.say(&[vec![spans![]], ending].concat());

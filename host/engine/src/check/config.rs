@@ -3,8 +3,8 @@
 
 use std::collections::HashSet;
 
-use mortise_model::blueprint::{Blueprint, Kind, ProbeKind, RESERVED_NAMES, Repeat, Resource};
-use mortise_model::expr::{Expr, Key, Scope};
+use mortise_model::blueprint::{Blueprint, Kind, ProbeKind, RESERVED_NAMES};
+use mortise_model::expr::{Key, Scope};
 use mortise_model::machine::Probe;
 use mortise_model::plugin::Finding;
 use mortise_model::target::Target;
@@ -124,8 +124,7 @@ pub async fn check_declared(
     target: Option<&Target>,
     errors: &mut Vec<Diagnostic>,
 ) {
-    let outputs = blueprint.outputs.values().map(|output| &output.value);
-    for expr in blueprint.resources.values().flat_map(|it| expressions(it)).chain(outputs) {
+    for expr in blueprint.expressions() {
         expr.references(&mut |root, path, span| match (root, path) {
             ("inputs", [Key::Name(name), ..]) if !blueprint.inputs.contains_key(name) => {
                 errors.push(unknown_input(name, blueprint, Some(span)));
@@ -150,12 +149,4 @@ pub async fn check_declared(
             }
         }
     }
-}
-
-pub fn expressions(resource: &Resource) -> impl Iterator<Item = &Expr> {
-    let repeat = resource.repeat.as_ref().map(|(Repeat::Count(expr) | Repeat::ForEach(expr))| expr);
-    let ready = resource.ready.as_ref().map(|ready| &ready.subject);
-    let optional =
-        [resource.on.as_ref(), repeat, resource.when.as_ref(), resource.target.as_ref(), ready];
-    [&resource.with].into_iter().chain(&resource.after).chain(optional.into_iter().flatten())
 }

@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use indexmap::IndexMap;
 use mortise_model::blueprint::{Blueprint, Given, Kind};
 use mortise_model::files::Files;
+use mortise_model::inventory::Inventory;
 use mortise_model::manifest::Hook;
 use mortise_model::{Diagnostic, Value};
 
@@ -16,6 +17,7 @@ pub use self::config::{configure, probe, report_findings};
 pub use self::report::{preflight, report};
 use crate::context::Context;
 use crate::graph::{self, Graph, Role};
+use crate::login;
 use crate::record::Source;
 use crate::sources::{Recorder, Usage};
 
@@ -27,6 +29,7 @@ pub struct Material {
     /// Where the files that its resources use are read from.
     pub files: Arc<dyn Files>,
     pub inputs: IndexMap<String, Given>,
+    pub inventory: Option<Inventory>,
     pub target: String,
 }
 
@@ -42,8 +45,14 @@ pub struct Checked {
 /// An input with no value is an error if `deploying`, and otherwise unknown.
 pub async fn check(cx: &Arc<Context>, material: Material, deploying: bool) -> Checked {
     let (blueprints, files) = (Recorder::new(material.blueprints), Recorder::new(material.files));
-    let (blueprint, mut found) = cx.engine.reader.read(&material.entry, &*blueprints);
+    let (blueprint, mut found) =
+        cx.engine.reader.read(&material.entry, &*blueprints, material.inventory.as_ref());
     let blueprint = Arc::new(blueprint);
+    match &blueprint.inventory {
+        Some(inventory) => cx.secrets.learn(inventory),
+        None if deploying => found.extend(missing_inventory(&blueprint)),
+        None => {}
+    }
 
     let inputs = graph::resolve_inputs(&blueprint, &material.inputs, deploying, &mut found);
     inputs.values().for_each(|input| cx.secrets.learn(input));
@@ -81,9 +90,23 @@ pub async fn check(cx: &Arc<Context>, material: Material, deploying: bool) -> Ch
     });
     found.sort_by(|a, b| (&a.file, a.line, a.column).cmp(&(&b.file, b.line, b.column)));
     cx.present(&mut found, &used);
-    let source =
-        Source { entry: material.entry, files: used, inputs: given, target: material.target };
+    let Material { entry, inventory, target, .. } = material;
+    let source = Source { entry, files: used, inputs: given, inventory, target };
     Checked { blueprint, graph, values, source, diagnostics: found }
+}
+
+fn missing_inventory(blueprint: &Blueprint) -> Option<Diagnostic> {
+    let mut first = None;
+    for expr in blueprint.expressions() {
+        expr.references(&mut |root, _, span| {
+            if root == "inventory" {
+                first.get_or_insert_with(|| span.clone());
+            }
+        });
+    }
+    let found =
+        Diagnostic::error("missing-inventory", "this needs an inventory, and none is given");
+    Some(found.help("name one with `--inventory FILE`").at(&first?))
 }
 
 /// The blueprint, and each module that it uses at any depth, once.
@@ -118,6 +141,7 @@ async fn check_nodes(
         let spec = configure(graph, id, &values, found);
         let fits = found.len() == before;
         probe(graph, id, &values, found);
+        login::check(cx, graph, id, &spec, &values, found);
         cx.secrets.learn(&spec.config);
         let binding = member.binding.as_ref().filter(|it| it.kind.has_hook(Hook::Validate));
         let Some(binding) = binding.filter(|_| fits) else { continue };

@@ -9,8 +9,8 @@ use mortise_model::manifest::Hook;
 use mortise_model::{Diagnostic, Json};
 use mortise_service::{CheckReport, DeclaredInput, DeclaredResource};
 
-use super::config::expressions;
 use super::{Checked, configure, report_findings};
+use crate::callbacks;
 use crate::context::Context;
 use crate::graph::{Graph, NodeId};
 use crate::record::Spec;
@@ -22,6 +22,7 @@ pub async fn report(cx: &Arc<Context>, checked: Checked, online: bool) -> CheckR
         let spec = |id| configure(&graph, id, &values, &mut Vec::new());
         let wanted = graph.members().map(|(id, _)| (id, spec(id))).collect();
         preflight(cx, &graph, wanted, &mut diagnostics).await;
+        diagnostics.extend(callbacks::check(cx, graph.members().map(|(_, member)| member)));
         cx.present(&mut diagnostics, &source.files);
     }
     let input = |(name, input): (&String, &mortise_model::blueprint::Input)| DeclaredInput {
@@ -52,7 +53,7 @@ pub async fn report(cx: &Arc<Context>, checked: Checked, online: bool) -> CheckR
 
 fn declared(blueprint: &Blueprint, name: &str, resource: &Resource) -> DeclaredResource {
     let mut depends_on = IndexSet::new();
-    for expr in expressions(resource) {
+    for expr in resource.expressions() {
         expr.references(&mut |root, _, _| {
             if root != name && blueprint.resources.contains_key(root) {
                 depends_on.insert(root.to_owned());

@@ -12,7 +12,8 @@ use mortise_model::{Address, Diagnostic, Value};
 use super::inputs::unknown_input;
 use super::scope::{Before, Each, expansion_order};
 use super::{
-    Frame, Graph, Group, InputRule, Member, Node, NodeId, Part, Role, Rollout, Slot, Variable,
+    Allowance, Frame, Graph, Group, InputRule, Member, Node, NodeId, Part, Role, Rollout, Slot,
+    Variable,
 };
 use crate::context::{Binding, Context};
 
@@ -109,7 +110,7 @@ impl Expansion<'_> {
         up: &Heritage,
     ) -> Group {
         let repeats = resource.repeat.as_ref().map(|repeat| self.repeats(frame, repeat));
-        let mut spans = Vec::new();
+        let (first, mut spans) = (self.graph.nodes.len(), Vec::new());
         let mut part = |each: Each| {
             let first = self.graph.nodes.len();
             let part = self.part(frame, name, resource, each, up);
@@ -128,7 +129,13 @@ impl Expansion<'_> {
                 Group::Map(entries.into_iter().map(keyed).collect())
             }
         };
-        if let Some(batch) = resource.rolling {
+        if let Some(tolerance) = resource.tolerate {
+            let members = first..self.graph.nodes.len();
+            self.graph
+                .allowances
+                .push(Allowance { failures: tolerance.of(members.len()), members });
+        }
+        if let Some(batch) = resource.batch {
             self.graph.rollouts.push(Rollout { batch, members: spans });
         }
         group

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use mortise_model::expr::Expr;
+use mortise_model::expr::{Expr, ExprKind};
 use mortise_model::{Diagnostic, Value};
 
 use super::scope::{Each, View};
-use super::{Graph, NodeId, Role};
+use super::{Graph, Member, NodeId, Role};
 
 impl Graph {
     pub(super) fn link(&mut self, errors: &mut Vec<Diagnostic>) {
@@ -47,21 +47,40 @@ impl Graph {
             Role::Early(_) => {}
             Role::Variable(variable) => needs = self.reads(id, &variable.expr, values),
             Role::Resource(member) => {
-                let declared = &member.declared;
-                let mut exprs = vec![&declared.with];
-                if !late.is_empty() {
-                    let kept = super::cycles::properties(&declared.with);
-                    exprs = kept.filter(|(name, _)| !late.contains(name)).map(|it| it.1).collect();
-                }
-                exprs.extend(&declared.after);
-                exprs.extend(declared.ready.as_ref().map(|ready| &ready.subject));
-                needs.extend(exprs.into_iter().flat_map(|expr| self.reads(id, expr, values)));
-                needs.extend(self.host(id, values).unwrap_or_default());
-                needs.extend(&self.frames[self[id].frame].after);
+                needs = self.uses(id, member, late, values);
+                needs
+                    .extend(member.declared.after.iter().flat_map(|it| self.reads(id, it, values)));
             }
         }
         needs.sort_unstable();
         needs.dedup();
+        needs
+    }
+
+    /// What a resource needs besides its own `after`.
+    fn uses(&self, id: NodeId, member: &Member, late: &[String], values: &[Value]) -> Vec<NodeId> {
+        let declared = &member.declared;
+        let mut exprs = vec![&declared.with];
+        if !late.is_empty() {
+            let kept = super::cycles::properties(&declared.with);
+            exprs = kept.filter(|(name, _)| !late.contains(name)).map(|it| it.1).collect();
+        }
+        exprs.extend(declared.ready.as_ref().map(|ready| &ready.subject));
+        exprs.extend(&declared.login);
+        let read = exprs.into_iter().flat_map(|expr| self.reads(id, expr, values));
+        let host = self.host(id, values).unwrap_or_default();
+        read.chain(host).chain(self.frames[self[id].frame].after.iter().copied()).collect()
+    }
+
+    /// What a node cannot do without. The rest of its needs are members of a group that its
+    /// `after` names as a whole.
+    pub fn firm_needs(&self, id: NodeId, values: &[Value]) -> Vec<NodeId> {
+        let Some(member) = self.member(id) else { return self[id].needs.clone() };
+        let singled_out = member.declared.after.iter().filter(
+            |after| !matches!(&after.kind, ExprKind::Reference(named) if named.path.is_empty()),
+        );
+        let mut needs = self.uses(id, member, &[], values);
+        needs.extend(singled_out.flat_map(|after| self.reads(id, after, values)));
         needs
     }
 
@@ -133,7 +152,7 @@ impl Graph {
             _ => {
                 return refuse(
                     format!("the `on` of `{name}` names several resources"),
-                    "pick one, as in `on: hosts[index]`",
+                    "pick one, as in `on: web[index]`, or remove `count` or `for_each` to be on all",
                 );
             }
         };

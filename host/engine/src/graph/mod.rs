@@ -11,7 +11,7 @@ use std::ops::{Index, IndexMut, Range};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use mortise_model::blueprint::{Blueprint, Resource};
+use mortise_model::blueprint::{Batch, Blueprint, Resource};
 use mortise_model::expr::Expr;
 use mortise_model::{Address, Diagnostic, Span, Value};
 
@@ -36,6 +36,7 @@ pub struct Graph {
     pub order: Vec<NodeId>,
     pub by_address: HashMap<Address, NodeId>,
     pub rollouts: Vec<Rollout>,
+    pub allowances: Vec<Allowance>,
 }
 
 pub struct Node {
@@ -85,8 +86,14 @@ pub struct Variable {
 
 /// Members that change a few at a time, each as the nodes that it expanded to.
 pub struct Rollout {
-    pub batch: usize,
+    pub batch: Batch,
     pub members: Vec<Range<usize>>,
+}
+
+/// A group of which some members may fail without holding up what comes after it.
+pub struct Allowance {
+    pub failures: usize,
+    pub members: Range<usize>,
 }
 
 /// One use of a blueprint: the top one, or a module's.

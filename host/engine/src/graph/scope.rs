@@ -27,8 +27,19 @@ pub fn unknown_reference(root: &str, blueprint: &Blueprint, span: &Span) -> Diag
     if blueprint.inputs.contains_key(root) {
         return found.help(format!("did you mean `inputs.{root}`?")).at(span);
     }
+    if blueprint.inventory.as_ref().is_some_and(|groups| groups.field(root).is_some()) {
+        return found.help(format!("did you mean `inventory.{root}`?")).at(span);
+    }
     let names = blueprint.resources.keys().map(String::as_str);
-    found.suggest(root, names.chain(RESERVED_NAMES)).at(span)
+    let found = found.suggest(root, names.chain(RESERVED_NAMES)).at(span);
+    let is_on = |it: &Arc<Resource>| it.on.as_ref().is_some_and(|on| on.span == *span);
+    match (&found.help, &blueprint.inventory) {
+        (Some(help), None) if blueprint.resources.values().any(is_on) => {
+            let help = format!("{help}\nif it is a group of hosts, give `--inventory FILE`");
+            found.help(help)
+        }
+        _ => found,
+    }
 }
 
 /// The names that need no resource. `input` gives the value of one that exists.
@@ -52,6 +63,15 @@ fn reserved(
         }
         ("inputs", ..) => {
             Value::Map(frame.inputs.keys().map(|it| (it.clone(), input(it))).collect())
+        }
+        ("inventory", ..) if !std::ptr::eq(frame, &graph.frames[0]) => {
+            let found = Diagnostic::error("unknown-reference", "a module cannot see the inventory");
+            let help = "put the module `on` the hosts, and pass it what it needs as inputs";
+            return Some(Err(found.help(help).at(span).into()));
+        }
+        ("inventory", ..) => {
+            let inventory = frame.blueprint.inventory.as_ref().unwrap_or(&Value::Unknown);
+            return Some(select(inventory, path, root, span));
         }
         ("deployment", ..) if graph.deployment.is_empty() => {
             Value::Map([("name".to_owned(), Value::Unknown)].into())

@@ -13,15 +13,15 @@ use mortise_service::{Action, Caller, Goal, GoalKind, Plan, PlannedChange, Resul
 
 pub use self::decide::{Decision, Host, Wish, decide};
 pub use self::describe::differences;
-pub use self::refresh::refresh;
+pub use self::refresh::{Refreshed, refresh};
 use self::walk::Walk;
 use crate::check::{self, Checked};
 use crate::context::Context;
 use crate::goal::Aim;
-use crate::graph::Graph;
+use crate::graph::{Graph, Member};
 use crate::record::{Object, Pin, Record, Revision, Source};
 use crate::sources::FileSet;
-use crate::{Engine, to_json};
+use crate::{Engine, callbacks, login, to_json};
 
 /// A plan, with all that a run needs to carry it out.
 pub struct Proposal {
@@ -36,6 +36,11 @@ pub struct Proposal {
     pub unwanted: BTreeSet<ObjectId>,
     /// The revision's files.
     pub files: FileSet,
+}
+
+/// The resources that a run has work to do on.
+pub fn changing<'a>(graph: &'a Graph, actions: &'a [Action]) -> impl Iterator<Item = &'a Member> {
+    graph.members().filter(|(id, _)| actions[id.0] != Action::Keep).map(|(_, member)| member)
 }
 
 pub async fn propose(
@@ -79,6 +84,7 @@ async fn propose_in(
     gate(&found)?;
     if source.is_some() {
         follow_lines(&mut record, &graph);
+        follow_logins(&mut record, &graph, &values);
     }
     update_record(cx, &mut record, &aim, &mut found).await;
     gate(&found)?;
@@ -105,6 +111,7 @@ async fn propose_in(
         refresh::mend(cx, &mut record, &unwanted, &**mended);
     }
     check::preflight(cx, &graph, to_make, &mut found).await;
+    found.extend(callbacks::check(cx, changing(&graph, &actions)));
     pin_plugins(cx, &graph, &mut record, aim.kind, &mut found).await;
     gate(&found)?;
     cx.present(&mut found, &files);
@@ -138,6 +145,16 @@ fn follow_lines(record: &mut Record, graph: &Graph) {
     }
 }
 
+/// A password that has been changed is needed before the run, to read what is on its machine.
+fn follow_logins(record: &mut Record, graph: &Graph, values: &[Value]) {
+    for object in record.objects.values_mut() {
+        let id = graph.by_address.get(object.address());
+        if let Some(access) = id.and_then(|id| login::access(graph, *id, values, &mut Vec::new())) {
+            object.placement.access = access;
+        }
+    }
+}
+
 async fn update_record(
     cx: &Arc<Context>,
     record: &mut Record,
@@ -161,7 +178,7 @@ async fn update_record(
             record.objects.values().filter_map(|it| it.machine.clone()).collect();
         refresh(cx, record, |object| hosts.contains(&object.id)).await;
     } else if !aim.options.skip_refresh {
-        found.extend(refresh(cx, record, |_| true).await);
+        found.extend(refresh(cx, record, |_| true).await.found);
     }
 }
 

@@ -1,12 +1,12 @@
 //! Bringing a copy of the record up to date, before anything is decided from it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use futures::future::join_all;
 use mortise_model::files::Files;
 use mortise_model::manifest::{Hook, Step};
-use mortise_model::{Diagnostic, Digest, ObjectId};
+use mortise_model::{Diagnostic, Digest, Failure, FailureKind, ObjectId, Severity};
 
 use crate::Found;
 use crate::context::{Context, diagnose};
@@ -20,12 +20,14 @@ async fn read_all(
     chosen: impl Fn(&Object) -> bool,
 ) -> Vec<Found<Entry>> {
     let mut reads = Vec::new();
-    for object in record.objects.values().filter(|object| chosen(object)) {
-        if object.stage != Stage::New && object.intent.is_none() {
-            reads.push(read(cx, record, object));
-        }
+    for object in record.objects.values().filter(|object| chosen(object) && is_at_rest(object)) {
+        reads.push(read(cx, record, object));
     }
     join_all(reads).await.into_iter().filter_map(Result::transpose).collect()
+}
+
+fn is_at_rest(object: &Object) -> bool {
+    object.stage != Stage::New && object.intent.is_none()
 }
 
 async fn read(cx: &Arc<Context>, record: &Record, object: &Object) -> Found<Option<Entry>> {
@@ -45,26 +47,71 @@ async fn read(cx: &Arc<Context>, record: &Record, object: &Object) -> Found<Opti
     observe.await.map(Some).map_err(|failure| diagnose(&doing(), failure, &object.placement.span))
 }
 
+#[derive(Default)]
+pub struct Refreshed {
+    pub found: Vec<Diagnostic>,
+    /// The machines that did not answer, so that nothing on them was read.
+    pub silent: BTreeSet<ObjectId>,
+}
+
 /// Records what exists. Machines go first, so that nobody knocks on one that is gone.
 pub async fn refresh(
     cx: &Arc<Context>,
     record: &mut Record,
     chosen: impl Fn(&Object) -> bool,
-) -> Vec<Diagnostic> {
-    let mut errors = Vec::new();
+) -> Refreshed {
+    let mut refreshed = Refreshed::default();
     for on_machine in [false, true] {
-        let reachable = |object: &Object| match &object.machine {
+        let present = |object: &Object| match &object.machine {
             None => !on_machine,
             Some(id) => on_machine && record.objects.get(id).is_some_and(|machine| !machine.gone),
         };
-        for entry in read_all(cx, record, |object| chosen(object) && reachable(object)).await {
+        let wanted = |object: &Object| chosen(object) && present(object);
+        if on_machine {
+            knock(cx, record, wanted, &mut refreshed).await;
+        }
+        let answers =
+            |it: &Object| it.machine.as_ref().is_none_or(|it| !refreshed.silent.contains(it));
+        for entry in read_all(cx, record, |object| wanted(object) && answers(object)).await {
             match entry {
                 Ok(entry) => record.revise(entry),
-                Err(found) => errors.push(*found),
+                Err(found) => refreshed.found.push(*found),
             }
         }
     }
-    errors
+    refreshed
+}
+
+/// A machine that does not answer must not stand in the way of the others, nor of the change that
+/// mends it.
+async fn knock(
+    cx: &Context,
+    record: &Record,
+    wanted: impl Fn(&Object) -> bool,
+    refreshed: &mut Refreshed,
+) {
+    let mut tenants = BTreeMap::new();
+    for object in record.objects.values().filter(|it| wanted(it) && is_at_rest(it)) {
+        if cx.bind(object).await.is_ok_and(|binding| binding.kind.has_hook(Hook::Read)) {
+            tenants.extend(object.machine.as_ref().map(|machine| (machine, &object.id)));
+        }
+    }
+    let knocks = tenants.into_iter().map(|(machine, tenant)| async move {
+        let machine = &record.objects[machine];
+        if machine.is_off() {
+            return Some((machine, Failure::new(FailureKind::Invalid, "it is switched off")));
+        }
+        let connected = async { cx.workplace(machine, tenant).await?.connect().await };
+        connected.await.err().map(|failure| (machine, failure))
+    });
+    for (machine, failure) in join_all(knocks.collect::<Vec<_>>()).await.into_iter().flatten() {
+        let doing =
+            format!("what is on `{}` was not read, and counts as unchanged", machine.address());
+        let found = *diagnose(&doing, failure, &machine.placement.span);
+        let (severity, code) = (Severity::Warning, "unreachable".to_owned());
+        refreshed.found.push(Diagnostic { severity, code, ..found });
+        refreshed.silent.insert(machine.id.clone());
+    }
 }
 
 /// Lets each upgraded plugin rewrite the state that its pinned version left.

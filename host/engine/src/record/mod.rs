@@ -9,6 +9,7 @@ mod object;
 use std::collections::{BTreeMap, HashMap};
 
 use indexmap::IndexMap;
+use mortise_model::inventory::Inventory;
 use mortise_model::{Address, Diagnostic, Digest, ObjectId, Value};
 use mortise_service::{Outline, Run, RunStatus, Time};
 use serde::{Deserialize, Serialize};
@@ -60,6 +61,7 @@ pub struct Source {
     pub files: FileSet,
     /// Those that were given, with the secret ones marked.
     pub inputs: BTreeMap<String, Value>,
+    pub inventory: Option<Inventory>,
     pub target: String,
 }
 

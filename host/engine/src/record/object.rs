@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mortise_model::machine::{LOGIN_OUTPUT, Login};
+use mortise_model::machine::{Access, LOGIN_OUTPUT, Login};
 use mortise_model::manifest::Step;
 use mortise_model::{Address, Json, ObjectId, Span, StepKey, Value, files};
 use serde::{Deserialize, Serialize};
@@ -58,6 +58,8 @@ pub struct Placement {
     pub retain: bool,
     pub timeout: Option<Duration>,
     pub retry: u32,
+    /// For a machine.
+    pub access: Access,
 }
 
 /// What a plugin is asked to make.

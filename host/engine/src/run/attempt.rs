@@ -4,8 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use mortise_model::machine::Workplace;
-use mortise_model::plugin::Wake;
+use mortise_model::plugin::{Reach, Wake};
 use mortise_model::{Address, Failure, FailureKind};
 use mortise_service::EventKind;
 use tokio::time::{Instant, sleep, sleep_until};
@@ -113,15 +112,21 @@ impl Execution {
         binding: &Binding,
         why: &str,
         wake: &Wake,
-        workplace: Option<&dyn Workplace>,
+        reach: &Reach,
         lines: &AtomicUsize,
     ) -> Result<(), Setback> {
-        match (wake, workplace) {
-            (Wake::Delay(delay), _) => {
+        match (wake, &reach.workplace, &reach.signals) {
+            (Wake::Delay(delay), ..) => {
                 let woken = attempt.until(sleep((*delay).max(Duration::from_millis(1)))).await?;
                 woken.ok_or_else(|| Setback::Undecided(attempt.timed_out(why)))
             }
-            (Wake::Job(key), Some(workplace)) => {
+            (Wake::Signal(url), _, Some(signals)) => {
+                match attempt.until(signals.next(url)).await? {
+                    Some(woken) => woken.map_err(Setback::Unreachable),
+                    None => Err(Setback::Failed(attempt.timed_out(why))),
+                }
+            }
+            (Wake::Job(key), Some(workplace), _) => {
                 let show = |line: &str| {
                     lines.fetch_add(1, Ordering::Relaxed);
                     self.log(attempt.object.address(), attempt.name, line);

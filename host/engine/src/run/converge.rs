@@ -10,6 +10,7 @@ use super::{Execution, Halt, Outcome};
 use crate::check::{configure, probe, report_findings};
 use crate::context::{diagnose, published};
 use crate::graph::{Member, NodeId};
+use crate::login;
 use crate::plan::{Decision, Host, Wish, decide};
 use crate::record::{Entry, Object, Placement, Spec, Stage, Unsettled};
 
@@ -29,7 +30,7 @@ impl Execution {
             wish.spec = wish.spec.keeping(&member.late, object.as_ref());
         }
         let decision = self.decide_within_plan(node, member, object.as_ref(), &wish).await?;
-        let placement = self.placement(node, member, early);
+        let placement = self.placement(node, member, early)?;
 
         let id = match object {
             Some(object) if decision.action < Action::Replace => {
@@ -107,16 +108,16 @@ impl Execution {
             return Ok(());
         }
         let _claim = self.claim(&object.id).await;
+        let outdated = !wish.spec.means_the_same(object.coming_spec());
         let replayed = match step {
             Step::Stop => self.stop(&object.id, false).await,
+            _ if outdated => self.finish_outdated(&object.id, step).await,
             _ => self.step(&object.id, step, None).await,
         };
         let closed = self.object(&object.id).is_some_and(|it| it.intent.is_none());
         match replayed {
             // What failed is no longer what is asked for, so its failure is no longer news.
-            Err(Halt::Failed(_)) if closed && !wish.spec.means_the_same(object.coming_spec()) => {
-                Ok(())
-            }
+            Err(Halt::Failed(_)) if closed && outdated => Ok(()),
             replayed => replayed,
         }
     }
@@ -154,9 +155,13 @@ impl Execution {
         Ok(decision)
     }
 
-    fn placement(&self, node: NodeId, member: &Member, early: bool) -> Placement {
+    fn placement(&self, node: NodeId, member: &Member, early: bool) -> Outcome<Placement> {
+        let access =
+            self.computed(node, |values, errors| login::access(&self.graph, node, values, errors))?;
+        let access = access.unwrap_or_default();
+        self.cx.secrets.learn(&login::credentials(&access));
         let ids = |nodes: &[NodeId]| nodes.iter().filter_map(|node| self.id_at(*node)).collect();
-        Placement {
+        Ok(Placement {
             address: self.graph[node].address.clone(),
             span: member.declared.span.clone(),
             depends_on: ids(&member.depends_on),
@@ -166,7 +171,8 @@ impl Execution {
             retain: member.retain,
             timeout: member.declared.timeout,
             retry: member.declared.retry,
-        }
+            access,
+        })
     }
 
     /// Records a new object at the address. The old one goes first only if it has to.

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use mortise_model::ObjectId;
 use mortise_model::manifest::Step;
+use mortise_model::{Failure, ObjectId};
 use mortise_service::{Action, EventKind};
 
 use super::{Execution, Halt, Outcome};
@@ -55,6 +55,7 @@ impl Execution {
             }
         }
         let action = if object.is_retained() { Action::Forget } else { Action::Delete };
+        self.end_callbacks(&object).await?;
         if action == Action::Delete {
             if is_machine {
                 self.forget_machine(&object).await?;
@@ -74,18 +75,21 @@ impl Execution {
         Ok(())
     }
 
+    /// Before its delete, after which nothing would remember that they exist.
+    async fn end_callbacks(&self, object: &Object) -> Outcome {
+        if !self.binding(object).await?.kind.uses_signals() {
+            return Ok(());
+        }
+        let ended = self.cx.engine.inbox.forget(&self.cx.deployment, &object.id).await;
+        ended.map_err(|failure| not_cleared(object, failure))
+    }
+
     async fn forget_machine(&self, machine: &Object) -> Outcome {
         // A crash from here on must find its tenants gone, and the machine on its way out.
         self.journal.write(Entry::Vanished(machine.id.clone()));
         self.journal.sync().await.map_err(|_| Halt::Stopped)?;
-        self.cx.engine.machines.forget(&machine.id).await.map_err(|failure| {
-            let doing = format!("`{}` could not be cleared away", machine.address());
-            Halt::failed(
-                machine.address(),
-                Some("delete"),
-                *diagnose(&doing, failure, &machine.placement.span),
-            )
-        })
+        let forgotten = self.cx.engine.machines.forget(&machine.id).await;
+        forgotten.map_err(|failure| not_cleared(machine, failure))
     }
 
     async fn delete(self: &Arc<Self>, object: &Object, is_machine: bool) -> Outcome {
@@ -109,7 +113,11 @@ impl Execution {
         }
         let deleted = self.teardown_step(id, Step::Delete, going_too).await;
         self.overlook(deleted, |fault| if fault.unreachable { going_too } else { half_made })?;
-        if !going_too {
+        let stays = match machine.flatten() {
+            Some(machine) => !going_too || self.cx.was_there_before(&machine).await,
+            None => false,
+        };
+        if stays {
             self.remove_folder(object).await;
         }
         Ok(())
@@ -178,4 +186,10 @@ impl Execution {
             other => other,
         }
     }
+}
+
+fn not_cleared(object: &Object, failure: Failure) -> Halt {
+    let doing = format!("`{}` could not be cleared away", object.address());
+    let found = diagnose(&doing, failure, &object.placement.span);
+    Halt::failed(object.address(), Some("delete"), *found)
 }

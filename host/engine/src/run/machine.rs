@@ -19,6 +19,8 @@ use crate::retry::Backoff;
 /// How many steps may be under way on one machine, unless its target says otherwise.
 const MACHINE_PARALLEL: usize = 8;
 const BOOT_PATIENCE: Duration = Duration::from_secs(5 * 60);
+/// For a machine that was there before, and has not answered yet. No boot explains its silence.
+const FIRST_PATIENCE: Duration = Duration::from_millis(1500);
 /// For a machine that is about to stop or go anyway.
 const PARTING_PATIENCE: Duration = Duration::from_secs(10);
 /// For a `ready` check that names no `timeout`.
@@ -41,14 +43,55 @@ impl Attempt<'_> {
         }
     }
 
+    /// As `reach_machine`, once the machine has finished setting itself up.
+    pub async fn reach_booted_machine(&mut self) -> Result<Option<Arc<dyn Workplace>>, Setback> {
+        match &self.object.machine {
+            Some(machine) => self.reach_booted(machine).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    /// Steps that began sooner would race cloud-init for the package manager's lock.
+    async fn reach_booted(&mut self, id: &ObjectId) -> Result<Arc<dyn Workplace>, Setback> {
+        let mut backoff = Backoff::up_to(LONGEST_PAUSE);
+        loop {
+            let workplace = self.reach(id, false).await?;
+            let Some(machine) = self.run.object(id) else { return Ok(workplace) };
+            let usual = !self.run.cx.was_there_before(&machine).await;
+            if !machine.placement.access.cloud_init.unwrap_or(usual) {
+                return Ok(workplace);
+            }
+            let awaited = format!("`{}` to finish booting", machine.address());
+            match self.until(workplace.booted()).await? {
+                Some(Ok(())) => return Ok(workplace),
+                Some(Err(failure)) if !failure.kind.may_pass() => {
+                    return Err(Setback::Unreachable(failure));
+                }
+                Some(Err(failure)) => self.waiting(&format!("{awaited}: {}", failure.message)),
+                None => {}
+            }
+            if self.until(sleep(backoff.pause(&self.run.cx.engine))).await?.is_none() {
+                return Err(Setback::Unreachable(self.timed_out(&awaited)));
+            }
+        }
+    }
+
+    async fn patience(&self, id: &ObjectId, going_too: bool) -> Duration {
+        let unheard = self.run.object(id).filter(|_| !locked(&self.run.heard).contains(id));
+        match unheard {
+            Some(machine) if self.run.cx.was_there_before(&machine).await => FIRST_PATIENCE,
+            _ if going_too => PARTING_PATIENCE,
+            _ => self.object.placement.timeout.unwrap_or(BOOT_PATIENCE),
+        }
+    }
+
     async fn reach(
         &mut self,
         id: &ObjectId,
         going_too: bool,
     ) -> Result<Arc<dyn Workplace>, Setback> {
         let run = self.run;
-        let usual = self.object.placement.timeout.unwrap_or(BOOT_PATIENCE);
-        let deadline = Instant::now() + if going_too { PARTING_PATIENCE } else { usual };
+        let deadline = Instant::now() + self.patience(id, going_too).await;
         let (mut backoff, mut next_look) = (Backoff::up_to(LONGEST_PAUSE), Instant::now());
         let (mut last, mut between_looks) = (None, LOOK_AGAIN[0]);
         loop {
@@ -68,7 +111,10 @@ impl Attempt<'_> {
             let workplace =
                 run.cx.workplace(&machine, &self.object.id).await.map_err(Setback::Unreachable)?;
             let failure = match self.until(workplace.connect()).await? {
-                Some(Ok(())) => return Ok(workplace),
+                Some(Ok(())) => {
+                    locked(&run.heard).insert(id.clone());
+                    return Ok(workplace);
+                }
                 Some(Err(failure)) => failure,
                 None => {
                     let late = || self.timed_out(&format!("`{}` to answer", machine.address()));
@@ -109,17 +155,23 @@ impl Attempt<'_> {
         Ok(())
     }
 
-    async fn pass(&mut self, probe: &Probe) -> Result<(), Setback> {
+    async fn pass(&mut self, probe: &Probe, ready: &Ready) -> Result<(), Setback> {
         let machine = self.object.machine.as_ref().unwrap_or(&self.object.id);
         let (mut backoff, mut seen) = (Backoff::up_to(LONGEST_PAUSE), None::<Failure>);
         loop {
-            let workplace = self.reach(machine, false).await?;
+            let workplace = self.reach_booted(machine).await?;
             match self.until(workplace.probe(probe)).await? {
                 Some(Ok(())) => return Ok(()),
                 Some(Err(failure)) if !failure.kind.may_pass() => {
                     return Err(Setback::Failed(failure));
                 }
                 Some(Err(failure)) => {
+                    if let Some(state) = hopeless_state(ready, &failure) {
+                        let message = format!("it shows `{state}`: {}", failure.message);
+                        let failure = Failure { kind: FailureKind::Fatal, message, ..failure };
+                        let hint = "`hopeless` says that waiting will not help; mend the service";
+                        return Err(Setback::Failed(failure.hint(hint)));
+                    }
                     self.waiting(&format!("its `ready` check: {}", failure.message));
                     seen = Some(failure);
                 }
@@ -137,6 +189,12 @@ impl Attempt<'_> {
             }
         }
     }
+}
+
+fn hopeless_state(ready: &Ready, seen: &Failure) -> Option<String> {
+    let pattern = ready.hopeless.as_ref()?;
+    let found = seen.detail.iter().chain([&seen.message]).find_map(|text| pattern.find(text));
+    found.map(|found| found.as_str().to_owned())
 }
 
 impl Execution {
@@ -158,7 +216,7 @@ impl Execution {
         let usual = if object.machine.is_some() { READY_TIMEOUT } else { BOOT_PATIENCE };
         let mut attempt =
             Attempt::new(self, object, "ready", ready.timeout.unwrap_or(usual)).announced();
-        let Err(setback) = attempt.pass(probe).await else {
+        let Err(setback) = attempt.pass(probe, ready).await else {
             self.journal.announce(attempt.done());
             return Ok(());
         };

@@ -1,6 +1,7 @@
 //! Carrying out a plan.
 
 mod attempt;
+mod board;
 mod converge;
 mod destroy;
 mod machine;
@@ -45,6 +46,8 @@ pub struct Execution {
     seats: Mutex<BTreeMap<ObjectId, Arc<Semaphore>>>,
     /// The machines that this run has given up on.
     silent: Mutex<BTreeSet<ObjectId>>,
+    /// The machines that have answered in this run.
+    heard: Mutex<BTreeSet<ObjectId>>,
 }
 
 /// Why a task ended early.
@@ -84,6 +87,7 @@ pub fn outline(proposal: &Proposal) -> Vec<Outline> {
         type_name: member.bound().kind.name.clone(),
         action: actions[id.0],
         depends_on: member.depends_on.iter().map(|need| graph[*need].address.clone()).collect(),
+        on: member.machine.map(|machine| graph[machine].address.clone()),
         phase: member.phase.clone(),
     });
     let address_of = |id| record.objects.get(id).map(|it| it.address().clone());
@@ -93,6 +97,7 @@ pub fn outline(proposal: &Proposal) -> Vec<Outline> {
         type_name: object.type_name.clone(),
         action: if object.is_retained() { Action::Forget } else { Action::Delete },
         depends_on: object.placement.depends_on.iter().filter_map(address_of).collect(),
+        on: object.machine.as_ref().and_then(address_of),
         phase: None,
     });
     made.chain(removed).collect()
@@ -108,7 +113,7 @@ impl Execution {
             );
         });
         let (values, goal) = (RwLock::new(graph.unknowns()), plan.goal);
-        let (claims, seats, silent) = Default::default();
+        let (claims, seats, silent, heard) = Default::default();
         Arc::new(Self {
             cx,
             journal,
@@ -122,6 +127,7 @@ impl Execution {
             claims,
             seats,
             silent,
+            heard,
         })
     }
 

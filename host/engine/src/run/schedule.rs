@@ -1,6 +1,5 @@
 //! Starting each task the moment that all it waits for is done.
 
-use std::collections::{BTreeSet, VecDeque};
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
@@ -9,6 +8,7 @@ use mortise_model::{Address, Diagnostic};
 use mortise_service::{Action, EventKind};
 use tokio::task::JoinSet;
 
+use super::board::Board;
 use super::tasks::{Task, Tasks};
 use super::{Execution, Fault, Halt, Outcome};
 use crate::graph::Role;
@@ -24,37 +24,21 @@ pub struct Report {
 
 /// A failure holds up only what waits for it. Everything else runs to its end.
 pub async fn run(execution: &Arc<Execution>, tasks: Tasks) -> Report {
-    let Tasks { tasks, needs } = tasks;
-    let mut waiting: Vec<_> = needs.iter().map(Vec::len).collect();
-    let mut dependents = vec![Vec::new(); tasks.len()];
-    for (task, needs) in needs.iter().enumerate() {
-        needs.iter().for_each(|need| dependents[*need].push(task));
-    }
-    let mut free: VecDeque<_> = (0..tasks.len()).filter(|task| waiting[*task] == 0).collect();
-    let (mut running, mut report, mut blocked) =
-        (JoinSet::new(), Report::default(), BTreeSet::new());
+    let mut board = Board::new(&execution.graph, &tasks);
+    let (tasks, mut running, mut report) = (tasks.tasks, JoinSet::new(), Report::default());
     loop {
-        for index in free.drain(..) {
+        for index in board.take_free() {
             let (execution, task) = (execution.clone(), tasks[index].clone());
             running.spawn(async move { (index, execution.guarded(task).await) });
         }
         let Some(joined) = running.join_next().await else { return report };
         match joined {
-            Ok((index, Ok(()))) => {
-                for dependent in &dependents[index] {
-                    waiting[*dependent] -= 1;
-                    free.extend((waiting[*dependent] == 0).then_some(*dependent));
-                }
-            }
+            Ok((index, Ok(()))) => board.done(index),
             Ok((index, Err(Halt::Failed(fault)))) => {
                 let cause = fault.resource.clone();
                 report.failures.push(execution.record_failure(*fault));
-                let mut open = vec![index];
-                while let Some(task) = open.pop() {
-                    for dependent in dependents[task].iter().filter(|it| blocked.insert(**it)) {
-                        execution.record_blocked(&tasks[*dependent], &cause);
-                        open.push(*dependent);
-                    }
+                for blocked in board.failed(index) {
+                    execution.record_blocked(&tasks[blocked], &cause);
                 }
             }
             Ok((_, Err(Halt::Stopped))) | Err(_) => report.stopped = true,
@@ -108,7 +92,11 @@ impl Execution {
     }
 
     fn record_failure(&self, fault: Fault) -> Diagnostic {
-        let Fault { resource, step, error, .. } = fault;
+        let Fault { resource, step, mut error, unreachable } = fault;
+        let member = self.graph.by_address.get(&resource).and_then(|id| self.graph.member(*id));
+        if let Some(phase) = member.and_then(|member| member.phase.as_ref()) {
+            error.message = format!("in phase `{phase}`, {}", error.message);
+        }
         let mut found = vec![error];
         self.cx.present(&mut found, &self.files);
         let error = Box::new(found.remove(0));
@@ -118,6 +106,7 @@ impl Execution {
                 resource,
                 step: step.map(str::to_owned),
                 error: error.clone(),
+                unreachable,
             },
         );
         *error

@@ -27,6 +27,8 @@ struct Manner {
     going_too: bool,
     /// Return as soon as the plugin has said what it made.
     until_known: bool,
+    /// Its result is no longer wanted, so a signal that may never come is not waited for.
+    outdated: bool,
 }
 
 impl Execution {
@@ -59,12 +61,21 @@ impl Execution {
         step: Step,
         going_too: bool,
     ) -> Outcome {
-        self.step_as(id, step, None, Manner { going_too, until_known: false }).await
+        self.step_as(id, step, None, Manner { going_too, ..Manner::default() }).await
+    }
+
+    pub(super) async fn finish_outdated(self: &Arc<Self>, id: &ObjectId, step: Step) -> Outcome {
+        self.step_as(id, step, None, Manner { outdated: true, ..Manner::default() }).await
     }
 
     pub(super) async fn learn_what_was_made(self: &Arc<Self>, id: &ObjectId) -> Outcome {
         let learnt = self
-            .step_as(id, Step::Create, None, Manner { going_too: false, until_known: true })
+            .step_as(
+                id,
+                Step::Create,
+                None,
+                Manner { going_too: false, until_known: true, outdated: true },
+            )
             .await;
         let open = self.object(id).is_some_and(|object| object.intent.is_some());
         if open || matches!(learnt, Err(Halt::Stopped)) { learnt } else { Ok(()) }
@@ -134,7 +145,11 @@ impl Execution {
         manner: Manner,
     ) -> Result<(), Setback> {
         let id = &attempt.object.id;
-        let mut workplace = attempt.reach_machine(manner.going_too).await?;
+        let mut workplace = match step {
+            Step::Stop | Step::Delete => attempt.reach_machine(manner.going_too).await?,
+            _ if manner.going_too => attempt.reach_machine(true).await?,
+            _ => attempt.reach_booted_machine().await?,
+        };
         let mut call = self.open(id, binding, step, update).await?;
         let (mut backoff, mut progressed, lines) =
             (Backoff::new(), Instant::now(), AtomicUsize::new(0));
@@ -155,7 +170,10 @@ impl Execution {
             let failure = match next {
                 Err(failure) => failure,
                 Ok(_) if last_look => return Err(Setback::Stopped),
-                Ok(_) if manner.until_known && !call.request.state.is_null() => {
+                Ok((_, wake))
+                    if manner.until_known && !call.request.state.is_null()
+                        || manner.outdated && matches!(wake, Wake::Signal(_)) =>
+                {
                     return Err(Setback::Failed(Failure::new(
                         FailureKind::Fatal,
                         "it is no longer wanted",
@@ -163,10 +181,7 @@ impl Execution {
                 }
                 Ok((why, wake)) => {
                     attempt.waiting(&why);
-                    match self
-                        .wait(attempt, binding, &why, &wake, workplace.as_deref(), &lines)
-                        .await
-                    {
+                    match self.wait(attempt, binding, &why, &wake, &call.reach, &lines).await {
                         // The job has been ended, and may have finished first. The plugin can tell.
                         Err(Setback::Stopped)
                             if self.cancel.is_cancelled() && matches!(wake, Wake::Job(_)) =>

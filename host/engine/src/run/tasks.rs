@@ -162,8 +162,9 @@ impl<'a> Builder<'a> {
             let on_them = nodes.clone().filter_map(|node| tenants.get(&node)).flatten();
             nodes.clone().chain(on_them.copied()).collect()
         };
-        let disturbs = |node: usize| (Action::Finish..=Action::Replace).contains(&actions[node]);
         for rollout in &graph.rollouts {
+            let last = if rollout.batch.from_the_start { Action::Create } else { Action::Replace };
+            let disturbs = |node: usize| (Action::Finish..=last).contains(&actions[node]);
             let (mut members, others): (Vec<_>, Vec<_>) =
                 rollout.members.iter().partition(|it| (*it).clone().any(disturbs));
             let health = |nodes: &Range<usize>| {
@@ -179,7 +180,7 @@ impl<'a> Builder<'a> {
             missing.into_iter().for_each(|node| self.wait(mended, Some(node), Strength::Courtesy));
 
             let (mut gate, mut restarted) = (None, BTreeSet::new());
-            for batch in members.chunks(rollout.batch.max(1)) {
+            for batch in members.chunks(rollout.batch.size.max(1)) {
                 let next = Some(self.add(Task::Gate));
                 for node in batch.iter().flat_map(|nodes| (*nodes).clone()) {
                     // Restarting a member's machine takes the member down, so that waits too.

@@ -25,6 +25,7 @@ fn up(blueprint: &str) -> Goal {
         entry: "blueprint.yaml".into(),
         files: Arc::new(files),
         inputs: Default::default(),
+        inventory: None,
         target: None,
         origin: None,
     };

@@ -45,8 +45,10 @@ impl<'a> Disk<'a> {
             let what = format!("the inventory's files have more than {bundle_bytes} bytes");
             past_limit(what, "give only the files that are needed", "bundle_bytes")
         } else if content.starts_with(b"$ANSIBLE_VAULT") {
-            Diagnostic::error("unsupported", "Mortise cannot read a file that Ansible Vault encrypted")
-                .help("give it a copy of the inventory in which `ansible-vault decrypt` has opened the file")
+            let message = "Mortise cannot read a file that Ansible Vault encrypted";
+            let help = "give it a copy of the inventory in which `ansible-vault decrypt` has \
+                        opened the file";
+            Diagnostic::error("unsupported", message).help(help)
         } else {
             return Some(Loaded { start, content });
         };

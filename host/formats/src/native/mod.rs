@@ -1,6 +1,7 @@
 //! Reads Mortise's own format, which `docs/blueprint.md` describes.
 
 mod expressions;
+mod groups;
 mod inputs;
 mod names;
 mod outputs;
@@ -50,6 +51,7 @@ pub(crate) fn read(root: &Node, blueprint: &mut Blueprint, reading: &mut Reading
         let resource = resources::read(entry, &blueprint.folder, reading);
         blueprint.resources.insert(entry.key.to_string(), resource);
     }
+    groups::spread(resources, blueprint, reading);
     for entry in outputs {
         blueprint.outputs.insert(entry.key.to_string(), outputs::read(entry, &mut reading.report));
     }

@@ -3,6 +3,7 @@
 use mortise_model::Value;
 use mortise_model::blueprint::{ProbeKind, Ready};
 use mortise_model::expr::Expr;
+use regex::{Regex, RegexBuilder};
 
 use super::expressions;
 use crate::document::{Entry, Node};
@@ -10,7 +11,7 @@ use crate::fields::{Report, Shape};
 
 const READY: Shape = Shape {
     synonyms: &[("port", "tcp"), ("url", "http"), ("exec", "command")],
-    ..Shape::new("`ready`", &["tcp", "http", "command", "timeout"])
+    ..Shape::new("`ready`", &["tcp", "http", "command", "timeout", "hopeless"])
 };
 
 const PROBES: [(&str, ProbeKind); 3] =
@@ -19,6 +20,7 @@ const PROBES: [(&str, ProbeKind); 3] =
 pub(super) fn read(entry: &Entry, report: &mut Report) -> Option<Ready> {
     let fields = report.fields("ready", &entry.value, &READY);
     let timeout = report.duration(&fields, "timeout");
+    let hopeless = fields.get("hopeless").and_then(|node| pattern(node, report));
     if fields.lacks(&PROBES.map(|(key, _)| key)) {
         let help = "add `tcp`, `http` or `command`";
         report.error("missing-key", "`ready` does not say what to wait for", &entry.key_span, help);
@@ -36,7 +38,23 @@ pub(super) fn read(entry: &Entry, report: &mut Report) -> Option<Ready> {
         ProbeKind::Http => url(&first.value, report),
         ProbeKind::Command => expressions::text("command", &first.value, report),
     };
-    Some(Ready { probe, subject, timeout })
+    Some(Ready { probe, subject, timeout, hopeless })
+}
+
+fn pattern(node: &Node, report: &mut Report) -> Option<Regex> {
+    let pattern = RegexBuilder::new(report.text("hopeless", node)?).multi_line(true).build();
+    let refuse = |why: regex::Error| {
+        let why = why.to_string();
+        let why = why.rsplit("error: ").next().unwrap_or_default();
+        let message = format!("`hopeless` is not a regular expression: {why}");
+        report.error(
+            "bad-value",
+            message,
+            &node.span,
+            "put `\\` before a sign to match it as text",
+        );
+    };
+    pattern.map_err(refuse).ok()
 }
 
 fn port(node: &Node, report: &mut Report) -> Expr {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mortise_model::blueprint::{Kind, Repeat, Resource};
+use mortise_model::blueprint::{Batch, Kind, Repeat, Resource, Tolerance};
 use mortise_model::expr::{Expr, ExprKind};
 use mortise_model::{Json, Spanned, Value};
 
@@ -31,7 +31,10 @@ const RESOURCE: Shape = Shape {
         "retain",
         "was",
         "rolling",
+        "batch",
+        "tolerate",
         "phase",
+        "login",
     ],
     synonyms: &[
         ("properties", "with"),
@@ -44,14 +47,22 @@ const RESOURCE: Shape = Shape {
         ("condition", "when"),
         ("module", "blueprint"),
         ("retries", "retry"),
+        ("hosts", "on"),
+        ("serial", "batch"),
+        ("max_fail_percentage", "tolerate"),
     ],
     otherwise: Some("if it is a property of the resource's type, move it under `with`"),
 };
 
 const ROLLING: Shape = Shape::new("`rolling`", &["batch"]);
 
+const LOGIN: Shape = Shape {
+    synonyms: &[("become", "sudo"), ("key", "private_key"), ("bastion", "jump")],
+    ..Shape::new("`login`", &["password", "private_key", "jump", "sudo", "cloud_init"])
+};
+
 /// These are about steps, and a module has none of its own.
-const STEP_KEYS: [&str; 3] = ["ready", "timeout", "retry"];
+const STEP_KEYS: [&str; 5] = ["ready", "timeout", "retry", "tolerate", "login"];
 
 pub(super) fn read(entry: &Entry, folder: &str, reading: &mut Reading) -> Arc<Resource> {
     names::check_resource(entry, &mut reading.report);
@@ -116,8 +127,10 @@ fn resource(entry: &Entry, fields: &Fields, kind: Kind, report: &mut Report) -> 
             .iter()
             .filter_map(|it| spanned("was", it, report))
             .collect(),
-        rolling: fields.entry("rolling").and_then(|entry| rolling(entry, fields, report)),
+        batch: batch(fields, report),
+        tolerate: fields.get("tolerate").and_then(|node| tolerance(node, report)),
         phase: fields.get("phase").and_then(|node| report.text("phase", node)).map(str::to_owned),
+        login: fields.get("login").and_then(|node| login(node, report)),
     })
 }
 
@@ -183,15 +196,41 @@ fn computed(key: &str, node: &Node, literal: &str, example: &str, report: &mut R
     expressions::unknown(node)
 }
 
-fn rolling(entry: &Entry, resource: &Fields, report: &mut Report) -> Option<usize> {
-    if resource.lacks(&["count", "for_each"]) {
-        let message = "`rolling` means nothing on a resource that has one member";
-        report.error("misplaced-key", message, &entry.key_span, "add `count` or `for_each`");
+fn batch(fields: &Fields, report: &mut Report) -> Option<Batch> {
+    let (node, from_the_start) = match (fields.entry("rolling"), fields.entry("batch")) {
+        (None, batch) => (&batch?.value, true),
+        (Some(rolling), None) => {
+            let inner = report.fields("rolling", &rolling.value, &ROLLING);
+            if inner.lacks(&["batch"]) {
+                let help = "write `rolling: { batch: 1 }`";
+                report.error("missing-key", "`rolling` has no `batch`", &rolling.key_span, help);
+            }
+            (inner.get("batch")?, false)
+        }
+        (Some(_), Some(batch)) => {
+            let message = "a resource cannot have both `rolling` and `batch`";
+            let help = "keep `batch` if new members should take turns too, and otherwise `rolling`";
+            report.error("conflicting-keys", message, &batch.key_span, help);
+            return None;
+        }
+    };
+    Some(Batch { size: report.whole("batch", node, 1)? as usize, from_the_start })
+}
+
+fn tolerance(node: &Node, report: &mut Report) -> Option<Tolerance> {
+    let tolerance = node.text().and_then(|text| match text.strip_suffix('%') {
+        Some(percent) => percent.parse().ok().filter(|it| *it <= 100).map(Tolerance::Percent),
+        None => text.parse().ok().map(Tolerance::Members),
+    });
+    if tolerance.is_none() {
+        let message = "`tolerate` must say how many members may fail";
+        report.error("bad-value", message, &node.span, "write a number, or a share such as `20%`");
     }
-    let fields = report.fields("rolling", &entry.value, &ROLLING);
-    if fields.lacks(&["batch"]) {
-        let help = "write `rolling: { batch: 1 }`";
-        report.error("missing-key", "`rolling` has no `batch`", &entry.key_span, help);
-    }
-    report.whole("batch", fields.get("batch")?, 1).map(|batch| batch as usize)
+    tolerance
+}
+
+fn login(node: &Node, report: &mut Report) -> Option<Expr> {
+    let before = report.0.len();
+    report.fields("login", node, &LOGIN);
+    (report.0.len() == before && !node.is_null()).then(|| expressions::value(node, report))
 }

@@ -15,7 +15,7 @@ use crate::{outline, seeded};
 const EVERY_KEY: &str = include_str!("blueprints/good/every-key.yaml");
 
 fn read(files: &Bundle, limits: Limits) -> (Blueprint, Vec<Diagnostic>) {
-    Formats::new(limits).read("0.yaml", files)
+    Formats::new(limits).read("0.yaml", files, None)
 }
 
 fn read_one(text: &str) -> (Blueprint, Vec<Diagnostic>) {
@@ -29,7 +29,7 @@ fn read_case(path: &Path) -> (Blueprint, String) {
         true => find_entry(&folder).unwrap(),
         false => path.file_name().unwrap().to_str().unwrap().to_owned(),
     };
-    let (blueprint, found) = Formats::new(Limits::default()).read(&entry, &folder);
+    let (blueprint, found) = Formats::new(Limits::default()).read(&entry, &folder, None);
     (blueprint, outline::diagnostics(&found, &folder))
 }
 

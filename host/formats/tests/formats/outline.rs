@@ -71,7 +71,9 @@ fn resource(it: &Resource) -> Vec<String> {
     lines.extend(it.protect.then(|| "protect".into()));
     lines.extend(it.retain.then(|| "retain".into()));
     lines.extend(it.was.iter().map(|was| format!("was {}", was.value)));
-    lines.extend(it.rolling.map(|batch| format!("rolling {batch}")));
+    let turns = |from_the_start| if from_the_start { "batch" } else { "rolling" };
+    lines.extend(it.batch.map(|batch| format!("{} {}", turns(batch.from_the_start), batch.size)));
+    lines.extend(it.tolerate.map(|tolerance| format!("tolerate {tolerance:?}")));
     lines.extend(it.phase.as_ref().map(|phase| format!("phase {phase}")));
     lines
 }

@@ -186,7 +186,22 @@ impl Expr {
         found
     }
 
-    fn literal(value: Value, span: &Span) -> Self {
+    /// `self && other`, in the place of `other`.
+    #[must_use]
+    pub fn and(self, other: Self) -> Self {
+        let span = other.span.clone();
+        let both = Computed { operation: Operation::And, operands: vec![self, other] };
+        Self { kind: ExprKind::Computed(Arc::new(both)), span }
+    }
+
+    /// A reference whose path is constant, such as `each.key`.
+    pub fn reference(root: &str, path: &[&str], span: &Span) -> Self {
+        let path = path.iter().map(|name| Self::literal(Value::String((*name).into()), span));
+        let reference = Reference { root: root.to_owned(), path: path.collect() };
+        Self { kind: ExprKind::Reference(reference), span: span.clone() }
+    }
+
+    pub fn literal(value: Value, span: &Span) -> Self {
         Self { kind: ExprKind::Literal(value), span: span.clone() }
     }
 }

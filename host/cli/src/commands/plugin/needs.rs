@@ -30,7 +30,7 @@ impl Need {
 }
 
 pub fn read(entry: &str, files: &dyn Files, limits: &Limits) -> Result<BTreeMap<String, Need>> {
-    let (top, mut found) = Formats::new(limits.clone()).read(entry, &Unlocked(files));
+    let (top, mut found) = Formats::new(limits.clone()).read(entry, &Unlocked(files), None);
     let mut needs = BTreeMap::new();
     let (mut queue, mut seen) = (vec![&top], HashSet::new());
     while let Some(blueprint) = queue.pop() {

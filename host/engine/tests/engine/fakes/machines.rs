@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use mortise_model::machine::{Command, Exit, Job, Login, Machines, Probe, Workplace};
+use mortise_model::signals::{Inbox, Signals};
 use mortise_model::target::Target;
 use mortise_model::{Failure, FailureKind, ObjectId};
 
@@ -183,6 +184,10 @@ impl Workplace for Folder {
         self.visit(|_| ()).await
     }
 
+    async fn booted(&self) -> Result<(), Failure> {
+        Ok(())
+    }
+
     async fn run(&self, _: Command) -> Result<Exit, Failure> {
         Err(Failure::new(FailureKind::Denied, "these machines run only jobs"))
     }
@@ -240,5 +245,27 @@ impl Machines for Link {
 
     async fn forget(&self, _: &ObjectId) -> Result<(), Failure> {
         Ok(())
+    }
+}
+
+/// No plugin of the simulation uses signals.
+pub struct NoInbox;
+
+#[async_trait]
+impl Inbox for NoInbox {
+    fn check(&self, _: &Target) -> Result<(), Failure> {
+        unreachable!()
+    }
+
+    async fn listen(&self, _: &Target) -> Result<(), Failure> {
+        unreachable!()
+    }
+
+    fn signals(&self, _: &str, _: &ObjectId, _: &Arc<Target>) -> Arc<dyn Signals> {
+        unreachable!()
+    }
+
+    async fn forget(&self, _: &str, _: &ObjectId) -> Result<(), Failure> {
+        unreachable!()
     }
 }

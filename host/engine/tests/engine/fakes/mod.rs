@@ -148,6 +148,7 @@ impl Link {
             store: Arc::new(self.clone()),
             plugins: Arc::new(self.clone()),
             machines: Arc::new(self.clone()),
+            inbox: Arc::new(machines::NoInbox),
             reader: Arc::new(Formats::new(Limits::default())),
             default_target: target.name.clone(),
             targets: vec![target],

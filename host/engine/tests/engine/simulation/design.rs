@@ -272,6 +272,7 @@ impl Design {
             entry: "blueprint.json".into(),
             files: self.files(),
             inputs: [("password".to_owned(), password)].into(),
+            inventory: None,
             target: None,
             origin: None,
         })
