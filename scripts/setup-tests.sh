@@ -8,8 +8,8 @@ set -euo pipefail
 repo=$(cd "$(dirname "$0")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/mortise
 suite=bookworm
-host_packages=(apache2-utils busybox curl debootstrap docker-registry eatmydata iproute2 jq
-    nftables openssh-client openssh-server openssl postgresql procps python3-venv
+host_packages=(ansible-core apache2-utils busybox curl debootstrap docker-registry eatmydata git
+    iproute2 jq nftables openssh-client openssh-server openssl postgresql procps python3-venv
     shellcheck util-linux)
 
 say() { echo "setup-tests: $*" >&2; }
@@ -62,8 +62,7 @@ debian_archive() {
 }
 
 build_guest() {
-    local root=$1 archive packages
-    mapfile -t packages <"$repo/tests/testbed/guest-packages.txt"
+    local root=$1 archive testbed=$repo/tests/testbed
     [ -n "$(debian_archive)" ] || as_root apt-get update -qq
     archive=$(debian_archive)
     if [ -z "$archive" ]; then
@@ -73,13 +72,14 @@ build_guest() {
     # A mount namespace keeps an interrupted build from leaving /proc mounted in the cache.
     as_root unshare --mount eatmydata debootstrap --variant=minbase "$suite" "$root" "$archive"
     as_root unshare --mount --pid --fork --mount-proc="$root/proc" \
-        chroot "$root" sh -es -- "${packages[@]}" <"$repo/tests/testbed/guest-image.sh"
+        chroot "$root" sh -es -- "$(<"$testbed/guest-packages.txt")" \
+        "$(<"$testbed/guest-offered.txt")" <"$testbed/guest-image.sh"
 }
 
 # A root is named for what went into it, and `guest` links to the current one.
 install_guest() {
     local key root log=$cache/guest.log
-    key=$(cat "$repo"/tests/testbed/guest-{packages.txt,image.sh} | sha256sum | cut -c1-12)
+    key=$(cat "$repo"/tests/testbed/guest-{packages.txt,offered.txt,image.sh} | sha256sum | cut -c1-12)
     root=$cache/guest-$key
     if [ ! -d "$root" ]; then
         say "building the guest root in $root (a few minutes, once; log in $log)"
