@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use mortise_sdk::Json;
+use mortise_sdk::env::Scalar;
 use mortise_sdk::text::Text;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -52,22 +53,4 @@ pub struct File {
     pub mode: Option<String>,
     /// `USER` or `USER:GROUP`. By default root.
     pub owner: Option<String>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(untagged)]
-pub enum Scalar {
-    Text(String),
-    Number(serde_json::Number),
-    Flag(bool),
-}
-
-impl Scalar {
-    pub fn text(&self) -> String {
-        match self {
-            Self::Text(text) => text.clone(),
-            Self::Number(number) => number.to_string(),
-            Self::Flag(flag) => flag.to_string(),
-        }
-    }
 }

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use mortise_sdk::env::{self, Scalar};
 use mortise_sdk::text::{self, Text};
 use mortise_sdk::{Finding, Json, Request, Severity, files, json, pointer};
 
-use crate::config::{CloudConfig, Entry, File, Scalar};
+use crate::config::{CloudConfig, Entry, File};
 use crate::script;
 use crate::yaml::{self, Fault, Setting};
 
@@ -122,16 +123,11 @@ impl<C, S> Reader<'_, C, S> {
 
     fn variables<'e>(&self, env: &'e BTreeMap<String, Scalar>) -> Found<Vec<(&'e str, String)>> {
         let variable = |(name, value): (&'e String, &Scalar)| {
-            let (message, help) = if !script::is_variable_name(name) {
-                let help = "use letters, digits and `_`, and do not start with a digit";
-                (format!("{name:?} cannot name an environment variable"), help)
-            } else if value.text().contains('\0') {
-                (format!("`{name}` holds a NUL, which no environment can"), "encode the value")
-            } else {
-                return Ok((name.as_str(), value.text()));
-            };
-            let error = self.error("bad-variable", &pointer("/env", name), &message, help);
-            Err(error.whatever_the_value().into())
+            let text = env::value(name, value).map_err(|failure| {
+                let (at, help) = (pointer("/env", name), failure.hint.unwrap_or_default());
+                self.error("bad-variable", &at, &failure.message, &help).whatever_the_value()
+            })?;
+            Ok((name.as_str(), text))
         };
         env.iter().map(variable).collect()
     }

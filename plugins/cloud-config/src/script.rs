@@ -1,10 +1,5 @@
 //! Gives a script an environment, which cloud-init cannot.
 
-pub fn is_variable_name(name: &str) -> bool {
-    name.starts_with(|first: char| !first.is_ascii_digit())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-}
-
 /// A shell script that unpacks `script` beside itself and runs it, whatever its interpreter.
 /// The values are in no command line.
 pub fn with_environment(script: &str, variables: &[(&str, String)]) -> String {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use mortise_sdk::env::{self, Scalar};
 use mortise_sdk::text::Text;
 use mortise_sdk::{Failure, Result, Step, pointer};
 use schemars::JsonSchema;
@@ -39,14 +40,6 @@ pub struct Config {
     pub files: Vec<String>,
 }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(untagged)]
-enum Scalar {
-    Text(String),
-    Number(serde_json::Number),
-    Flag(bool),
-}
-
 impl Config {
     pub fn script(&self, step: Step) -> Option<&Text> {
         match step {
@@ -67,25 +60,10 @@ impl Config {
 }
 
 fn variable(name: &str, value: &Scalar) -> Result<(String, String)> {
-    let is_name = name.starts_with(|first: char| !first.is_ascii_digit())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    if !is_name {
-        return Err(Failure::invalid(format!("{name:?} cannot name an environment variable"))
-            .hint("use letters, digits and `_`, and do not start with a digit"));
-    }
     if matches!(name, "MORTISE_ADDRESS" | "MORTISE_OUTPUTS") {
         return Err(
             Failure::invalid(format!("Mortise sets `{name}` itself")).hint("choose another name")
         );
     }
-    let value = match value {
-        Scalar::Text(text) => text.clone(),
-        Scalar::Number(number) => number.to_string(),
-        Scalar::Flag(flag) => flag.to_string(),
-    };
-    if value.contains('\0') {
-        return Err(Failure::invalid(format!("`{name}` holds a NUL, which no environment can"))
-            .hint("encode the value, or pass it in a file"));
-    }
-    Ok((name.to_owned(), value))
+    Ok((name.to_owned(), env::value(name, value)?))
 }

@@ -49,6 +49,7 @@
 //! | the outputs | `x-secret` | It is masked wherever it goes. |
 
 mod diff;
+pub mod env;
 pub mod exec;
 mod failure;
 pub mod files;
