@@ -53,7 +53,7 @@ impl Attempt<'_> {
 
     /// Steps that began sooner would race cloud-init for the package manager's lock.
     async fn reach_booted(&mut self, id: &ObjectId) -> Result<Arc<dyn Workplace>, Setback> {
-        let mut backoff = Backoff::up_to(LONGEST_PAUSE);
+        let (mut backoff, mut seen) = (Backoff::up_to(LONGEST_PAUSE), None);
         loop {
             let workplace = self.reach(id, false).await?;
             let Some(machine) = self.run.object(id) else { return Ok(workplace) };
@@ -67,11 +67,19 @@ impl Attempt<'_> {
                 Some(Err(failure)) if !failure.kind.may_pass() => {
                     return Err(Setback::Unreachable(failure));
                 }
-                Some(Err(failure)) => self.waiting(&format!("{awaited}: {}", failure.message)),
+                Some(Err(failure)) => {
+                    self.waiting(&format!("{awaited}: {}", failure.message));
+                    seen = Some(failure);
+                }
                 None => {}
             }
             if self.until(sleep(backoff.pause(&self.run.cx.engine))).await?.is_none() {
-                return Err(Setback::Unreachable(self.timed_out(&awaited)));
+                let mut failure = self.timed_out(&awaited);
+                if let Some(seen) = seen {
+                    failure.message += &format!(": {}", seen.message);
+                    failure.hint = seen.hint.or(failure.hint);
+                }
+                return Err(Setback::Unreachable(failure));
             }
         }
     }
