@@ -40,6 +40,7 @@ bench: build test-setup
 	$(CARGO) run --locked --release --package mortise-sandbox --example call_cost -- \
 		target/components/value.wasm value '{"value": 1}'
 	MORTISE_BIN=target/release/mortise $(PYTHON) bench/engine.py
+	MORTISE_BIN=target/release/mortise $(PYTHON) bench/signal_latency.py
 	$(PYTHON) bench/server_load.py target/release/mortise
 
 # This also leaves target/debug/mortise, built with the same features as the tests.
