@@ -14,7 +14,7 @@ use bytes::Bytes;
 use futures::stream;
 use http::{HeaderMap, StatusCode};
 use mortise_model::machine::{Command, Exit, Job, Probe, Workplace};
-use mortise_model::plugin::Signals;
+use mortise_model::signals::Signals;
 use mortise_model::target::{CloudRequest, Signer, Target};
 use mortise_model::{Failure, Json};
 use url::form_urlencoded;
@@ -138,6 +138,10 @@ impl Workplace for FakeMachine {
         unreachable!()
     }
 
+    async fn booted(&self) -> Result<(), Failure> {
+        unreachable!()
+    }
+
     async fn follow(
         &self,
         _: &str,
@@ -170,5 +174,9 @@ impl Signals for FakeSignals {
 
     async fn received(&self, url: &str) -> Result<Vec<Json>, Failure> {
         Ok(vec![url.into()])
+    }
+
+    async fn next(&self, _: &str) -> Result<(), Failure> {
+        unreachable!()
     }
 }
