@@ -29,7 +29,7 @@ def test_resume_finishes_the_host_that_was_unreachable_and_repeats_nothing(morti
     assert re.search(r"mortise resume fleet +go on from phase `prepare`", failed.stderr)
     assert re.search(r'"cache2"\] +0 of 4 done, 1 unreachable, 3 blocked', failed.stdout)
     assert re.search(r'"cache3"\] +4 of 4 done\n', failed.stdout)
-    assert re.findall(r"^(\w+) +[\d.]+ m?s +\d of \d done", failed.stdout, re.M) == PHASES
+    assert re.findall(r"^(\w+) +[\d.]+m?s +\d of \d done", failed.stdout, re.M) == PHASES
     missed = [f'{name}["cache2"]' for name in ("prepared", "memcached", "settings", "cache")]
     assert {name for name, state in fleet.states().items() if state != "ready"} == set(missed)
 
