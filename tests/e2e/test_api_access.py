@@ -12,6 +12,8 @@ ROLES = ["viewer", "deployer", "administrator"]
 
 # Written out, so that a route's role cannot change in the server's table alone.
 OPEN = {"health", "readiness", "openapi", "docs"}
+# The URL is the credential here, and no token stands in for it.
+SIGNED = {"putSignal", "postSignal"}
 VIEWER = {
     *("listBlueprints", "listVersions", "getVersion", "getPlan", "getRun", "listDeployments"),
     *("getDeployment", "getOutputs", "getHistory", "listTargets", "listEvents", "streamEvents"),
@@ -40,6 +42,10 @@ def test_every_route_admits_only_the_roles_that_it_should(server):
     walked = set()
     for operation, method, _, path in routes(server):
         walked.add(operation)
+        if operation in SIGNED:
+            callers = (server.stranger, *holders.values())
+            assert {each.send(method, path).status_code for each in callers} == {403}, operation
+            continue
         for nobody in (server.stranger, revoked, forged):
             status = nobody.send(method, path).status_code
             assert status == (200 if operation in OPEN else 401), operation
@@ -48,7 +54,7 @@ def test_every_route_admits_only_the_roles_that_it_should(server):
             status = holders[role].send(method, path).status_code
             allowed = (200, 400, 404, 422) if rank >= needs else (403,)
             assert status in allowed, (operation, role)
-    assert walked > OPEN | VIEWER | DEPLOYER
+    assert walked > OPEN | SIGNED | VIEWER | DEPLOYER
 
 
 def test_a_limited_token_is_refused_on_every_route_that_names_another_deployment(server):

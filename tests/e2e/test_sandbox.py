@@ -127,6 +127,9 @@ def test_each_misbehaving_plugin_fails_its_own_step_and_the_rest_goes_on(shop, m
 def test_the_aws_secret_key_is_in_nothing_that_a_plugin_receives(aws_shop, mortise, cloud):
     ec2 = '[{ cloud = "aws", service = "ec2", read = ["DescribeInstances"] }]'
     install(mortise, "hostile", clouds=ec2)
+    # It asks for signals too, though it is not granted them.
+    config, callback = mortise.home / "config.toml", 'callback_url = "http://192.0.2.1:7421"'
+    config.write_text(f"[targets.aws]\n{callback}\n{config.read_text()}")
     aws_shop.resources = {
         "looks": mischief("look-around"),
         "asks": mischief(

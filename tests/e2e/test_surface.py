@@ -87,7 +87,8 @@ def test_digits_with_a_leading_zero_stay_as_they_were_written(mortise):
 def test_every_command_answers_in_json(shop, mortise):
     shop.resources = {"a": value({"k": [1, None]}), "ip": address()}
     shop.outputs = {"a": ref("a.value")}
-    assert shop.up().report.keys() == {"deployment", "status", "run", "plan", "outputs", "undo"}
+    keys = {"deployment", "status", "run", "plan", "outputs", "recap", "undo"}
+    assert shop.up().report.keys() == keys
     assert shop.ask("outputs") == {"a": {"k": [1, None]}}
     assert shop.ask("status")["status"] == "ready"
     assert shop.states() == {"a": "ready", "ip": "ready"}

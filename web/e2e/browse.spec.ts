@@ -1,6 +1,6 @@
 import { AxeBuilder } from "@axe-core/playwright";
 
-import type { Drift } from "../src/api/types";
+import type { Diagnostic, Drift } from "../src/api/types";
 import { button, link, note, planShop, region, signIn, status, test } from "./fixtures";
 
 const { expect } = test;
@@ -60,13 +60,27 @@ test("drift shows as a diff, and leads to a plan that heals it", async ({ page, 
   await button(page, "Check for drift").click();
   await expect(page.getByText("Nothing could be compared")).toBeVisible();
 
-  // Only a cloud's types can drift, so this one answer is made up.
+  // A `value` cannot drift, so this one answer is made up.
   const properties = [{ property: "value", before: "first", after: "altered", effect: null }];
   const resources = [{ resource: "note", type: "value", gone: false, properties }];
-  const json: Drift = { deployment: "memo", compared: 1, not_compared: [], resources };
+  const silent: Diagnostic = {
+    severity: "warning",
+    code: "unreachable",
+    message: "what is on `db` was not read",
+    help: null,
+    file: null,
+    line: null,
+    column: null,
+    length: null,
+    source_line: null,
+    detail: null,
+  };
+  const diagnostics = [silent];
+  const json: Drift = { deployment: "memo", compared: 1, not_compared: [], resources, diagnostics };
   await page.route("**/v1/deployments/memo/drift", (route) => route.fulfill({ json }));
   await button(page, "Check for drift").click();
   await expect(page.getByRole("main")).toContainText("−value: first+value: altered");
+  await expect(page.getByRole("main")).toContainText("what is on db was not read");
   await button(page, "Heal").click();
   await expect(page.getByRole("heading", { name: "Heal memo" })).toBeVisible();
 });

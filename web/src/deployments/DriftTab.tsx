@@ -7,6 +7,7 @@ import type { Drift } from "../api/types";
 import { PlanButton } from "../plans/PlanButton";
 import { PropertyDiff } from "../plans/PropertyDiff";
 import { useMayDeploy } from "../session/session";
+import { Diagnostics } from "../ui/Diagnostics";
 import { Empty } from "../ui/Empty";
 import { Failure } from "../ui/Failure";
 import { count } from "../ui/format";
@@ -37,6 +38,7 @@ export function DriftTab() {
   if (drift.data)
     return (
       <>
+        <Diagnostics found={drift.data.diagnostics} />
         <Findings drift={drift.data} />
         <div>{button}</div>
       </>
@@ -54,7 +56,7 @@ export function DriftTab() {
 
 function Findings({ drift: { resources, compared, not_compared } }: { drift: Drift }) {
   const { planner } = useDeployment();
-  const scope = `${count(compared, "resource")} compared.${not_compared.length > 0 ? ` The types of ${not_compared.length} cannot read what exists: ${not_compared.slice(0, 10).join(", ")}${not_compared.length > 10 ? ", …" : "."}` : ""}`;
+  const scope = `${count(compared, "resource")} compared.${not_compared.length > 0 ? ` ${not_compared.length} could not be read: ${not_compared.slice(0, 10).join(", ")}${not_compared.length > 10 ? ", …" : "."}` : ""}`;
   if (compared === 0)
     return (
       <Notice tone="warn" title="Nothing could be compared">
