@@ -189,7 +189,11 @@ fn read(request: &Request<Config>) -> Result<Option<Observed<Outputs>>> {
     let mut found = Vec::new();
     if config.drift.is_wanted() {
         let command = machine::agent("compare").args([request.id.clone(), config.certname()?]);
-        found = drift::mask(request, &json!(config), report::differences(command.run()?)?);
+        let exit = command.run()?;
+        if exit.output("gone").is_some() {
+            return Ok(None);
+        }
+        found = drift::mask(request, &json!(config), report::differences(exit)?);
     }
     Ok(Some(config.drift.record(Observed::new((), Outputs {}), found)))
 }

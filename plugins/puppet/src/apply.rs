@@ -2,7 +2,8 @@
 
 use mortise_sdk::exec::{Command, Upload};
 use mortise_sdk::{
-    Finding, Json, Observed, Outcome, Request, ResourceType, Result, Wake, done, json, pending,
+    Finding, Json, Observed, Outcome, Request, ResourceType, Result, Wake, done, gone, json,
+    pending,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -48,6 +49,7 @@ pub struct Outputs {}
 
 pub const PUPPET: ResourceType<Config, Outputs> = ResourceType::new("puppet", converge)
     .update(converge)
+    .delete(forget)
     .read(read)
     .validate(validate)
     .examples(examples)
@@ -152,11 +154,19 @@ fn hiera_data(request: &Request<Config>) -> Json {
     data["hiera"].take()
 }
 
+fn forget(_: &Request<Config>) -> Outcome<Outputs> {
+    machine::succeeded("removing the Puppet code", machine::apply("forget").run()?)?;
+    gone()
+}
+
 fn read(request: &Request<Config>) -> Result<Option<Observed<Outputs>>> {
     let config = &request.config;
     let mut found = Vec::new();
     if config.drift.is_wanted() {
         let exit = machine::apply("compare").run()?;
+        if exit.output("gone").is_some() {
+            return Ok(None);
+        }
         let (parts, root) = (config.parts(), exit.output("root").unwrap_or_default());
         found.extend(report::differences(exit)?.iter().map(|it| code::shorten(&parts, &root, it)));
     }

@@ -79,9 +79,10 @@ enrol_and_converge() {
 compare() {
     command -v puppet >/dev/null || { tell differs 'Puppet is not installed' && return; }
     locate
+    is_ours || { tell gone yes && return; }
     # Without one, the agent would send the server a request.
     [ -f "$ssl/certs/$2.pem" ] || { tell differs 'the certificate is no longer there' && return; }
-    run_agent --noop --no-report
+    run_agent --noop
 }
 
 leave() {

@@ -66,12 +66,14 @@ converge() {
 }
 
 compare() {
+    [ -d applied ] || { tell gone yes && return; }
     command -v puppet >/dev/null || { tell differs 'Puppet is not installed' && return; }
-    [ -d applied ] || { tell differs 'the code that was applied is no longer there' && return; }
     run=$(readlink applied)
     scratch=$(mktemp -d "$folder/noop.XXXXXX")
     trap 'rm -rf "$scratch"' EXIT
     apply_with_state "$scratch" --noop
 }
+
+forget() { rm -rf applied runs state; }
 
 "$@"

@@ -35,13 +35,13 @@ install_missing() {
 }
 
 # Runs Puppet and tells what it did. It starts in /, since a command that it runs as another user
-# cannot enter the resource's folder.
+# cannot enter the resource's folder. Without `--report`, it would leave none on the machine either.
 run_puppet() (
     records=$(mktemp -d "$folder/records.XXXXXX")
     trap 'rm -rf "$records"' EXIT
     cd /
     status=0
-    puppet "$@" --detailed-exitcodes --color false --no-show_diff \
+    puppet "$@" --detailed-exitcodes --color false --no-show_diff --report \
         --logdest "console,$records/log.jsonl" --lastrunreport "$records/report.yaml" || status=$?
     # Puppet's own Ruby is the one that is sure to be there.
     ruby=/opt/puppetlabs/puppet/bin/ruby

@@ -19,6 +19,11 @@ end
 
 untagged = read.call('report.yaml').sub(/\A--- !\S+/, '---')
 report = YAML.safe_load(untagged, permitted_classes: [Symbol, Time], aliases: true) || {}
+# Were it taken for an empty one, nothing would ever seem to have drifted.
+if report.empty? && %w[0 2].include?(status)
+  status = 1
+  errors << 'it wrote no report'
+end
 resources = report.fetch('resource_statuses', {}).filter_map do |name, resource|
   failed = resource['failed'] || resource['failed_to_restart']
   next unless failed || resource['out_of_sync']
