@@ -34,7 +34,7 @@ fn embed() -> Result<()> {
         None => build_plugins(&repository, out.join("components"))?,
     };
 
-    let mut table = String::from("vec![\n");
+    let mut table = String::from("&[\n");
     for path in children(&folder)? {
         let name = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".wasm"));
         let Some(name) = name else { continue };

@@ -22,6 +22,9 @@ const PLUGINS: &str = "plugins";
 /// Where the processes of one home note the addresses at which they receive signals.
 const LISTENERS: &str = "listeners";
 
+/// As a constant, the components would be in the binary once for each use.
+pub static BUILTINS: &[Builtin] = include!(concat!(env!("OUT_DIR"), "/builtins.rs"));
+
 /// All that a command sees of the engine, wherever that runs.
 pub struct Backend {
     pub service: Arc<dyn Service>,
@@ -110,7 +113,7 @@ pub fn directory(context: &Context) -> Result<Arc<Directory>> {
         grants_file: home.folder.join("grants.toml"),
         cache_dir: home.cache.clone(),
         limits: config.limits.clone(),
-        builtins: include!(concat!(env!("OUT_DIR"), "/builtins.rs")),
+        builtins: BUILTINS.to_vec(),
         signer: Arc::new(Credentials::new()),
     })?)
 }

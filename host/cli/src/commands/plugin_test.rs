@@ -20,6 +20,7 @@ use crate::config::DEFAULT_TARGET;
 use crate::context::Context;
 use crate::problem::{Exit, Kind, Problem, Result};
 use crate::render::text::{Line, bold, dim, green, hanging, red};
+use crate::wiring::BUILTINS;
 
 /// None leaves the kit to take the manifest's examples.
 type Configs = Option<Vec<Json>>;
@@ -114,8 +115,7 @@ impl Test {
             let file = std::fs::read(path).map_err(Problem::cannot("read", path))?;
             (file.into(), Grant::default())
         } else {
-            let builtins = include!(concat!(env!("OUT_DIR"), "/builtins.rs"));
-            let installed = directory(context, &context.home()?.folder, builtins)?;
+            let installed = directory(context, &context.home()?.folder, BUILTINS.to_vec())?;
             let grant = installed.info(&self.plugin).await?.grant;
             (named(&installed, &self.plugin).await?.bytes().await?, Grant::clone(&grant))
         };

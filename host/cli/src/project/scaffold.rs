@@ -10,7 +10,7 @@ use super::Language;
 use crate::problem::{Problem, Result};
 
 /// Each file's path under `plugins/templates`, and its text.
-const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/templates.rs"));
+static FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/templates.rs"));
 const WORKSPACE: &str = include_str!("../../../../plugins/Cargo.toml");
 const PLACEHOLDER: &str = "my-plugin";
 

@@ -32,6 +32,7 @@ pub struct Settings {
 }
 
 /// A component that ships inside the binary.
+#[derive(Clone)]
 pub struct Builtin {
     pub name: &'static str,
     pub component: &'static [u8],
