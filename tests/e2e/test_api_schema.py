@@ -25,6 +25,7 @@ EXISTING = """
 
 # A body can fit its schema and still be refused, as one that names no blueprint is.
 # A stream of all runs, or a long wait, has no end to check.
+# An invented signature must never be accepted.
 SETTINGS = """
 [checks.positive_data_acceptance]
 expected-statuses = ["2xx", "400", "404", "409", "422"]
@@ -36,6 +37,10 @@ parameters = { "query.run" = 1 }
 [[operations]]
 include-operation-id = "listEvents"
 parameters = { "query.wait" = 0 }
+
+[[operations]]
+include-path = "/v1/signals/{signature}"
+checks.positive_data_acceptance.expected-statuses = ["403"]
 """
 
 
