@@ -16,8 +16,8 @@ pub struct Identity {
 pub struct Enrolment {
     pub certname: String,
     pub environment: String,
-    /// Changes with the node's classes, so that the agent then runs again.
-    pub classes: u64,
+    /// Changes whenever the node's classes are written, so that the agent then runs again.
+    pub revision: String,
     pub identity: Identity,
 }
 

@@ -1,7 +1,5 @@
 //! The type `puppet-node`: the server's side of one agent.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
 use mortise_sdk::exec::Command;
 use mortise_sdk::{
     Failure, Finding, Json, Observed, Outcome, Request, ResourceType, Result, done, gone, json,
@@ -31,7 +29,7 @@ pub struct Config {
     classes: Classes,
     /// Whether `plan` and `drift` check that the server still has these classes.
     #[serde(default)]
-    #[schemars(extend("default" = true, "x-alters" = []))]
+    #[schemars(extend("default" = true, "x-alters" = ["enrolment"]))]
     drift: Drift,
 }
 
@@ -47,7 +45,14 @@ pub struct Outputs {
     enrolment: String,
 }
 
-pub const NODE: ResourceType<Config, Outputs, Identity> = ResourceType::new("puppet-node", sign)
+#[derive(Clone, Serialize, Deserialize)]
+pub struct State {
+    identity: Identity,
+    /// The key of the step that last wrote the classes.
+    revision: String,
+}
+
+pub const NODE: ResourceType<Config, Outputs, State> = ResourceType::new("puppet-node", sign)
     .configure(classify)
     .update(classify)
     .delete(clean)
@@ -58,14 +63,12 @@ pub const NODE: ResourceType<Config, Outputs, Identity> = ResourceType::new("pup
     .delete_first();
 
 impl Config {
-    fn outputs(&self, identity: &Identity) -> Outputs {
-        let mut classes = DefaultHasher::new();
-        self.classes.as_classifier_answer().to_string().hash(&mut classes);
+    fn outputs(&self, state: &State) -> Outputs {
         let enrolment = Enrolment {
             certname: self.certname.clone(),
             environment: self.environment.clone(),
-            classes: classes.finish(),
-            identity: identity.clone(),
+            revision: state.revision.clone(),
+            identity: state.identity.clone(),
         };
         Outputs { certname: self.certname.clone(), enrolment: enrolment.encode() }
     }
@@ -76,16 +79,16 @@ impl Config {
     }
 }
 
-fn command(request: &Request<Config, Identity>, action: &str) -> Command {
+fn command(request: &Request<Config, State>, action: &str) -> Command {
     machine::node(action).args([&request.id, &request.config.certname])
 }
 
-fn validate(request: &Request<Config, Identity>) -> Result<Vec<Finding>> {
+fn validate(request: &Request<Config, State>) -> Result<Vec<Finding>> {
     Ok(request.config.findings())
 }
 
 /// It is no job, since what a job wrote stays on the machine, and this writes the key.
-fn sign(request: &Request<Config, Identity>) -> Outcome<Outputs, Identity> {
+fn sign(request: &Request<Config, State>) -> Outcome<Outputs, State> {
     let config = &request.config;
     names::require(config.findings())?;
     let exit = machine::succeeded("signing the certificate", command(request, "sign").run()?)?;
@@ -98,36 +101,39 @@ fn sign(request: &Request<Config, Identity>) -> Outcome<Outputs, Identity> {
         certificate: pem("certificate")?,
         authority: pem("authority")?,
     };
-    let outputs = config.outputs(&identity);
-    done(identity, outputs)
+    let state = State { identity, revision: String::new() };
+    let outputs = config.outputs(&state);
+    done(state, outputs)
 }
 
 /// Also removes the key from the server, which is safe only once `create` is recorded.
-fn classify(request: &Request<Config, Identity>) -> Outcome<Outputs, Identity> {
-    let (config, identity) = (&request.config, request.state()?);
+fn classify(request: &Request<Config, State>) -> Outcome<Outputs, State> {
+    let config = &request.config;
+    let state = State { revision: request.key.clone(), ..request.state()?.clone() };
     names::require(config.findings())?;
     let manifest = config.classes.as_manifest_for(&config.certname, &request.id);
     let command = command(request, "classify").args([&config.environment]);
     let exit = command.upload("classes.pp", manifest.into_bytes(), PRIVATE).run()?;
     machine::succeeded("classifying the node", exit)?;
-    done(identity.clone(), config.outputs(identity))
+    let outputs = config.outputs(&state);
+    done(state, outputs)
 }
 
-fn clean(request: &Request<Config, Identity>) -> Outcome<Outputs, Identity> {
+fn clean(request: &Request<Config, State>) -> Outcome<Outputs, State> {
     machine::succeeded("cleaning the certificate", command(request, "clean").run()?)?;
     gone()
 }
 
-fn read(request: &Request<Config, Identity>) -> Result<Option<Observed<Outputs, Identity>>> {
+fn read(request: &Request<Config, State>) -> Result<Option<Observed<Outputs, State>>> {
     let config = &request.config;
-    let Some(identity) = &request.state else { return Ok(None) };
+    let Some(state) = &request.state else { return Ok(None) };
     let exit =
         machine::succeeded("looking at the certificate", command(request, "compare").run()?)?;
     if exit.output("gone").is_some() {
         return Ok(None);
     }
     let found = exit.output("differs").filter(|_| config.drift.is_wanted());
-    let seen = Observed::new(identity.clone(), config.outputs(identity));
+    let seen = Observed::new(state.clone(), config.outputs(state));
     Ok(Some(config.drift.record(seen, found.into_iter().collect())))
 }
 
