@@ -78,7 +78,10 @@ impl<'a> Object<'a> {
             }
             match outcome {
                 Outcome::Done { outputs, .. } => return self.finish(step, outputs, unheard),
-                Outcome::Pending { wake, .. } => wait(step, wake, &reach).await?,
+                Outcome::Pending { wake, .. } => {
+                    wait(step, wake, &reach).await?;
+                    request.replay = false;
+                }
                 Outcome::Failed { failure, .. } => {
                     retry(step.as_str(), failure, &mut retries).await?;
                     request.replay = true;

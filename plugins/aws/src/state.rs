@@ -63,6 +63,10 @@ impl Attempt {
         let mut state = request.state.clone().unwrap_or_default();
         state.in_doubt |= request.replay;
         let mut attempt = Self { state, settings: request.target.settings()? };
+        // The lost call found its wait over too, so it may have made the object a moment ago.
+        if request.replay && attempt.state.id.is_none() && !attempt.may_be_lag() {
+            attempt.state.misses = 0;
+        }
         let turn = match step(&mut attempt) {
             Err(failure) if failure.kind == FailureKind::NotFound && attempt.may_be_lag() => {
                 Ok(Turn::Missing)
@@ -167,6 +171,19 @@ mod tests {
         let delete = |attempt: &mut Attempt| Ok(attempt.gone_unless_new());
         assert!(finish(None, delete).1.as_secs() >= 5);
         assert_eq!(finish(Some(State::of("i-1")), delete).1, Duration::ZERO);
+    }
+
+    #[test]
+    fn a_wait_that_was_over_starts_again_once_a_call_is_lost() {
+        let state = State { in_doubt: true, misses: 100, ..State::default() };
+        for replay in [false, true] {
+            let request: Request<(), State> =
+                Request { state: Some(state.clone()), replay, ..Request::default() };
+            let outcome = Attempt::run(&request, |attempt| Ok(Turn::Done(attempt.may_be_lag())));
+            assert!(
+                matches!(outcome, Ok(Progress::Done { outputs, .. }) if outputs == Some(replay))
+            );
+        }
     }
 
     #[test]

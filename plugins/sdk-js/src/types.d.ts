@@ -62,7 +62,7 @@ export interface Request<Config = Json> {
   id: string;
   /** Names this one step, however often it is called. Use it as a client token or job key. */
   key: string;
-  /** An earlier call under this key may have acted unrecorded. */
+  /** An earlier call may have acted unrecorded. It is false again after `pending`. */
   replay: boolean;
   /** In `validate` and `preflight`, a stand-in of its type takes an unknown value's place. */
   config: Config;

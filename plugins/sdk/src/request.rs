@@ -23,7 +23,7 @@ pub struct Request<C = Json, S = ()> {
     pub id: String,
     /// Names this one step, however often it is called. Use it as a client token or job key.
     pub key: String,
-    /// An earlier call under this key may have acted unrecorded.
+    /// An earlier call may have acted unrecorded. It is false again after `pending`.
     pub replay: bool,
     pub config: C,
     /// JSON pointers to the values that are unknown until apply.

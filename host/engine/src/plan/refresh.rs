@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use futures::FutureExt;
 use futures::future::join_all;
 use mortise_model::files::Files;
 use mortise_model::manifest::{Hook, Step};
@@ -12,16 +13,22 @@ use crate::Found;
 use crate::context::{Context, diagnose};
 use crate::record::{Entry, Object, Record, Stage};
 
-/// Reads each chosen object, all at once. It gives nothing for one whose type cannot read, or
-/// whose last step may still be under way.
+/// Reads each chosen object, all at once. It gives nothing for one whose type cannot read. Of one
+/// whose last step may still be under way, it believes only that it is gone.
 async fn read_all(
     cx: &Arc<Context>,
     record: &Record,
     chosen: impl Fn(&Object) -> bool,
 ) -> Vec<Found<Entry>> {
     let mut reads = Vec::new();
-    for object in record.objects.values().filter(|object| chosen(object) && is_at_rest(object)) {
-        reads.push(read(cx, record, object));
+    let readable = |it: &&Object| chosen(it) && (is_at_rest(it) || is_changing(it));
+    for object in record.objects.values().filter(readable) {
+        let machine = object.machine.as_ref().and_then(|id| record.objects.get(id));
+        reads.push(read(cx, object, machine).map(|seen| match seen {
+            Ok(Some(Entry::Vanished(_))) => seen,
+            _ if is_changing(object) => Ok(None),
+            _ => seen,
+        }));
     }
     join_all(reads).await.into_iter().filter_map(Result::transpose).collect()
 }
@@ -30,7 +37,18 @@ fn is_at_rest(object: &Object) -> bool {
     object.stage != Stage::New && object.intent.is_none()
 }
 
-async fn read(cx: &Arc<Context>, record: &Record, object: &Object) -> Found<Option<Entry>> {
+/// It exists unless someone has deleted it. That is not so on a machine, where a job may be half
+/// way through replacing it.
+fn is_changing(object: &Object) -> bool {
+    object.machine.is_none()
+        && object.open_step().is_some_and(|step| !matches!(step, Step::Create | Step::Delete))
+}
+
+pub async fn read(
+    cx: &Arc<Context>,
+    object: &Object,
+    machine: Option<&Object>,
+) -> Found<Option<Entry>> {
     let binding = cx.bind(object).await?;
     if !binding.kind.has_hook(Hook::Read) {
         return Ok(None);
@@ -38,7 +56,7 @@ async fn read(cx: &Arc<Context>, record: &Record, object: &Object) -> Found<Opti
     // Boxed, so that an object with nothing to read costs next to no memory.
     let observe = Box::pin(async {
         let mut call = cx.call_about(&binding, object, None, None).await?;
-        if let Some(machine) = object.machine.as_ref().and_then(|id| record.objects.get(id)) {
+        if let Some(machine) = machine {
             call.reach.workplace = Some(cx.workplace(machine, &object.id).await?);
         }
         cx.observe(&binding, object, &call).await

@@ -11,7 +11,7 @@ use crate::check::{configure, probe, report_findings};
 use crate::context::{diagnose, published};
 use crate::graph::{Member, NodeId};
 use crate::login;
-use crate::plan::{Decision, Host, Wish, decide};
+use crate::plan::{Decision, Host, Wish, decide, read};
 use crate::record::{Entry, Object, Placement, Spec, Stage, Unsettled};
 
 impl Execution {
@@ -100,7 +100,7 @@ impl Execution {
     /// Sees a cut-off step through with the input that it had, so that its result is known before
     /// anything else is decided. An object that is on its way out is left for its deletion.
     async fn replay(self: &Arc<Self>, node: NodeId, wish: &Wish<'_>) -> Outcome {
-        let Some(object) = self.object_at(node) else { return Ok(()) };
+        let Some(object) = self.object_at(node).filter(|it| !it.gone) else { return Ok(()) };
         let Some(step) = object.open_step().filter(|step| *step != Step::Delete) else {
             return Ok(());
         };
@@ -117,9 +117,23 @@ impl Execution {
         let closed = self.object(&object.id).is_some_and(|it| it.intent.is_none());
         match replayed {
             // What failed is no longer what is asked for, so its failure is no longer news.
-            Err(Halt::Failed(_)) if closed && outdated => Ok(()),
+            Err(Halt::Failed(_)) if closed && outdated => match step {
+                Step::Update => self.read_again(&object.id).await,
+                _ => Ok(()),
+            },
             replayed => replayed,
         }
+    }
+
+    /// An update that failed may have acted in part, and the plan could not see how far.
+    async fn read_again(&self, id: &ObjectId) -> Outcome {
+        let Some(object) = self.object(id) else { return Ok(()) };
+        let machine = object.machine.as_ref().and_then(|id| self.object(id));
+        let seen = read(&self.cx, &object, machine.as_ref()).await;
+        if let Some(entry) = seen.map_err(|found| Halt::failed(object.address(), None, *found))? {
+            self.journal.write(entry);
+        }
+        Ok(())
     }
 
     async fn decide_within_plan(

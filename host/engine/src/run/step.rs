@@ -193,6 +193,9 @@ impl Execution {
                         Err(Setback::Unreachable(failure)) => failure,
                         Err(setback) => return Err(setback),
                         Ok(()) => {
+                            // After a crash, a plugin must find the state that it last acted on.
+                            self.secure(binding).await?;
+                            call.request.replay = false;
                             (backoff, progressed) = (Backoff::new(), Instant::now());
                             continue;
                         }
@@ -232,10 +235,7 @@ impl Execution {
             self.journal.write(Entry::StepBegan(id.clone(), intent.clone()));
             intent
         });
-        // A plugin that can reach nothing leaves nothing behind to lose track of.
-        if !binding.kind.plugin.grant().is_inert() {
-            self.journal.sync().await.map_err(|_| Setback::Stopped)?;
-        }
+        self.secure(binding).await?;
         let (run, resource) = (self.clone(), object.address().clone());
         let log = Box::new(move |line: &str| run.log(&resource, step.as_str(), line));
         let call = self.cx.call_about(binding, &object, intent.update.as_ref(), Some(log)).await;
@@ -243,6 +243,14 @@ impl Execution {
         (call.request.key, call.request.replay) =
             (intent.key, object.intent.is_some() || object.troubled);
         Ok(call)
+    }
+
+    /// Waits for the disk. A plugin that can reach nothing leaves nothing behind to lose track of.
+    async fn secure(&self, binding: &Binding) -> Result<(), Setback> {
+        if binding.kind.plugin.grant().is_inert() {
+            return Ok(());
+        }
+        self.journal.sync().await.map_err(|_| Setback::Stopped)
     }
 
     async fn call_once(

@@ -41,6 +41,8 @@ enum Strength {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Health {
     Down,
+    /// Its `stop` was cut off, perhaps before it had begun.
+    Stopping,
     /// It has started, and has yet to pass its `ready` check.
     Unchecked,
     Up,
@@ -204,9 +206,14 @@ impl<'a> Builder<'a> {
     /// Of a node's object and of the machine that it is on, whichever is worse.
     fn health(&self, node: NodeId) -> Health {
         let Some(member) = self.run.graph.member(node) else { return Health::Up };
+        let machine_is_gone = |object: &Object| {
+            let machine = object.machine.as_ref().map(|id| self.record.objects.get(id));
+            machine.is_some_and(|it| it.is_none_or(|machine| machine.gone))
+        };
         let own = match self.record.at(&self.run.graph[node].address) {
             None => Health::Down,
-            Some(object) if object.gone || object.open_step() == Some(Step::Stop) => Health::Down,
+            Some(object) if object.gone || machine_is_gone(object) => Health::Down,
+            Some(object) if object.open_step() == Some(Step::Stop) => Health::Stopping,
             Some(object) if object.is_settled() => Health::Up,
             Some(object) if object.stage == Stage::Started => Health::Unchecked,
             Some(_) => Health::Down,

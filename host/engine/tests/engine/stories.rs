@@ -1,6 +1,7 @@
 //! Each file in `cases/` is a story of commands, and its snapshot is what they did.
 //!
-//! A line such as `--- up` is a command, and the text below it is its blueprint.
+//! A line such as `--- up` is a command, and the text below it is its blueprint. With
+//! `--- up, crashing 3`, the process dies at that point in its requests to the cloud.
 
 use std::fmt::Write;
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use mortise_model::files::Bundle;
 use mortise_model::ids::PlanId;
 use mortise_service::{Goal, Order, Result, Service, Submission, UpOptions, Work};
 
-use crate::fakes::{LAG, Link, World, caller, name};
+use crate::fakes::{LAG, Link, Mishap, World, caller, name};
 
 struct Story {
     world: World,
@@ -59,7 +60,9 @@ impl Story {
     fn command(&mut self, command: &str, blueprint: &str) {
         let towards = |goal| Work::Goal { goal, approved: None };
         let saved = &mut self.saved;
-        let answer = self.world.live(async |link| match command {
+        let (verb, crash) = command.split_once(", crashing ").unwrap_or((command, ""));
+        self.world.mishap = crash.parse().ok().map(Mishap::CrashDuringRequest);
+        let answer = self.world.live(async |link| match verb {
             "up" => run(link, towards(up(blueprint))).await,
             "down" => run(link, towards(Goal::Down)).await,
             "rollback" => run(link, towards(Goal::Rollback { revision: None })).await,
@@ -75,7 +78,7 @@ impl Story {
                 Ok(String::new())
             }
         });
-        let answer = answer.unwrap().unwrap_or_else(|error| {
+        let answer = answer.unwrap_or(Ok("Crashed\n".into())).unwrap_or_else(|error| {
             format!("refused as {:?}: {error}\n{}", error.kind, lines(&error.diagnostics))
         });
         write!(self.told, "\n--- {command}\n{answer}").unwrap();

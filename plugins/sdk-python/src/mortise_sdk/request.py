@@ -34,7 +34,7 @@ class Request(Generic[Config, State]):
     key: str = ""
     """Names this one step, however often it is called. Use it as a client token or job key."""
     replay: bool = False
-    """An earlier call under this key may have acted unrecorded."""
+    """An earlier call may have acted unrecorded. It is false again after `pending`."""
     unknown: list[str] = field(default_factory=list)
     """JSON pointers to the values that are unknown until apply."""
     secret: list[str] = field(default_factory=list)

@@ -46,7 +46,11 @@ impl<'a> Call<'a> {
         };
         let mut state = State::deserialize(&request.state).unwrap_or_default();
         state.in_doubt |= request.replay;
-        Self { link, request, kind, state }
+        let mut call = Self { link, request, kind, state };
+        if request.replay && call.state.id.is_none() && !call.may_be_lag() {
+            call.state.misses = 0;
+        }
+        call
     }
 
     fn may_be_lag(&self) -> bool {

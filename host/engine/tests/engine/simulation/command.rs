@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use mortise_engine::Engine;
+use mortise_model::Digest;
 use mortise_service::{
     Action, DeploymentStatus, Error, ErrorKind, Goal, Host, Order, Run, Service, Started, Work,
 };
@@ -106,8 +107,13 @@ async fn meddle(link: Link, engine: Engine, meddling: Meddling) {
         Drain(_) => engine.drain().await,
         Kill(_) => link.with(|world| world.crash()),
         Rival(_) if running => {
-            let second = link.engine().start(&caller(), &name(), order(Goal::Down, false)).await;
-            if !second.is_err_and(|error| error.kind == ErrorKind::Busy) {
+            // The first may end just then, so the second has an approval that fits no plan.
+            let work = Work::Goal { goal: Goal::Down, approved: Some(Digest::of(b"")) };
+            let order = Order { work, rollback: false };
+            let second = link.engine().start(&caller(), &name(), order).await;
+            let status = link.with(|world| world.disk.summary()).map(|it| it.status);
+            let over = status != Some(DeploymentStatus::Running);
+            if !second.is_err_and(|error| error.kind == ErrorKind::Busy || over) {
                 link.with(|world| world.violate("a second run was not refused as busy".into()));
             }
         }
