@@ -41,8 +41,8 @@ enum Strength {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Health {
     Down,
-    /// Its `stop` was cut off, perhaps before it had begun.
-    Stopping,
+    /// Its `stop` or `start` was cut off, so it may be serving.
+    InDoubt,
     /// It has started, and has yet to pass its `ready` check.
     Unchecked,
     Up,
@@ -213,7 +213,9 @@ impl<'a> Builder<'a> {
         let own = match self.record.at(&self.run.graph[node].address) {
             None => Health::Down,
             Some(object) if object.gone || machine_is_gone(object) => Health::Down,
-            Some(object) if object.open_step() == Some(Step::Stop) => Health::Stopping,
+            Some(object) if matches!(object.open_step(), Some(Step::Stop | Step::Start)) => {
+                Health::InDoubt
+            }
             Some(object) if object.is_settled() => Health::Up,
             Some(object) if object.stage == Stage::Started => Health::Unchecked,
             Some(_) => Health::Down,
