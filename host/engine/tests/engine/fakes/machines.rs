@@ -28,6 +28,8 @@ pub struct Service {
     /// A stop script has had its chance since the last start.
     asked_to_stop: bool,
     asked_to_go: bool,
+    /// Its script began before a deletion by hand, which the engine could not have foreseen.
+    excused: bool,
     jobs: BTreeMap<String, Job>,
     under_way: Vec<(String, Moment, Script)>,
 }
@@ -87,6 +89,10 @@ impl Service {
 }
 
 impl World {
+    pub fn excuse_running_scripts(&mut self) {
+        self.cloud.services.values_mut().for_each(|it| it.excused = !it.under_way.is_empty());
+    }
+
     pub(super) fn end_due_jobs(&mut self) {
         let mut ended = Vec::new();
         for service in self.cloud.services.values_mut().filter(|it| !it.under_way.is_empty()) {
@@ -97,7 +103,7 @@ impl World {
                     "{}: {} of {} ended",
                     service.machine, script.step, service.label
                 ));
-                let served = service.is_serving();
+                let served = !std::mem::take(&mut service.excused) && service.is_serving();
                 service.finish(key, script);
                 self.watch
                     .outages

@@ -135,6 +135,7 @@ impl History {
         if let Some(id) = free.into_iter().choose(&mut world.random) {
             world.note("someone deletes a thing by hand");
             world.watch.rollout.0.clear();
+            world.excuse_running_scripts();
             world.remove(&id);
             self.tampered = true;
         }
