@@ -26,8 +26,9 @@ test: unit-tests
 	scripts/test-console.sh
 	scripts/e2e.sh
 
-## `test`, and then the slow suites against the optimised binary.
+## `test`, and then the slow suites: those that need aws-sdk-ec2 built again, or the optimised binary.
 test-full: test build
+	cd plugins && $(CARGO) test --locked --package mortise-plugin-aws
 	MORTISE_SEEDS=$(SEEDS) $(CARGO) test --locked --release --package mortise-engine --test engine
 	MORTISE_BIN=target/release/mortise scripts/e2e.sh -m full
 
