@@ -1,13 +1,12 @@
 //! Comparing the record with what exists.
 
-use mortise_model::manifest::Hook;
 use mortise_model::{DeploymentName, Diagnostic};
 use mortise_service::{Caller, Drift, DriftedResource, Result};
 
 use crate::Engine;
 use crate::context::Context;
-use crate::plan::{Refreshed, differences, refresh};
-use crate::record::{Record, Stage};
+use crate::plan::{Refreshed, differences, is_comparable, refresh};
+use crate::record::Record;
 
 pub async fn drift(
     engine: &Engine,
@@ -35,9 +34,8 @@ pub async fn drift(
         let now = &seen.objects[&object.id];
         let machine = object.machine.as_ref().and_then(|id| seen.objects.get(id));
         let gone = now.gone || machine.is_some_and(|machine| machine.gone);
-        let readable = cx.bind(object).await.is_ok_and(|binding| binding.kind.has_hook(Hook::Read))
-            && machine.is_none_or(|machine| !silent.contains(&machine.id));
-        if !(gone || readable && object.stage != Stage::New && object.intent.is_none()) {
+        let answers = machine.is_none_or(|machine| !silent.contains(&machine.id));
+        if !(gone || answers && is_comparable(&cx, object).await) {
             drift.not_compared.push(object.address().clone());
             continue;
         }

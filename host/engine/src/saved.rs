@@ -6,7 +6,6 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use mortise_model::Address;
 use mortise_model::blueprint::Given;
 use mortise_model::files::{Bundle, Files};
 use mortise_model::ids::PlanId;
@@ -40,9 +39,8 @@ enum SavedGoal {
         inventory: Option<Inventory>,
         target: Option<String>,
         origin: Option<String>,
-        skip_refresh: bool,
-        upgrade_plugins: bool,
-        imports: IndexMap<Address, String>,
+        #[serde(flatten)]
+        options: UpOptions,
     },
     Down,
     Resume,
@@ -66,18 +64,9 @@ fn owner(id: &str) -> String {
 
 pub async fn save(engine: &Engine, goal: Goal, proposal: Proposal) -> Result<Plan> {
     let goal = match goal {
-        Goal::Up(submission, UpOptions { skip_refresh, upgrade_plugins, imports }) => {
+        Goal::Up(submission, options) => {
             let Submission { entry, inputs, inventory, target, origin, .. } = *submission;
-            SavedGoal::Up {
-                entry,
-                inputs,
-                inventory,
-                target,
-                origin,
-                skip_refresh,
-                upgrade_plugins,
-                imports,
-            }
+            SavedGoal::Up { entry, inputs, inventory, target, origin, options }
         }
         Goal::Down => SavedGoal::Down,
         Goal::Resume { .. } => SavedGoal::Resume,
@@ -118,18 +107,9 @@ impl Saved {
         }
         let files: Arc<dyn Files> = Arc::new(bundle);
         Ok(match self.goal {
-            SavedGoal::Up {
-                entry,
-                inputs,
-                inventory,
-                target,
-                origin,
-                skip_refresh,
-                upgrade_plugins,
-                imports,
-            } => Goal::Up(
+            SavedGoal::Up { entry, inputs, inventory, target, origin, options } => Goal::Up(
                 Box::new(Submission { entry, files, inputs, inventory, target, origin }),
-                UpOptions { skip_refresh, upgrade_plugins, imports },
+                options,
             ),
             SavedGoal::Down => Goal::Down,
             SavedGoal::Resume => Goal::Resume { mended: Some(files) },

@@ -9,6 +9,9 @@ use crate::{Json, Span};
 /// The group that every host is in.
 pub const ALL: &str = "all";
 
+/// The variables that name a host's key file. The first that is there wins.
+pub const KEY_VARIABLES: &[&str] = &["ansible_ssh_private_key_file", "ansible_private_key_file"];
+
 /// An inventory with its ranges expanded, and the variables of its groups merged into its hosts'.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]

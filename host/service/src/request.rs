@@ -6,6 +6,7 @@ use mortise_model::files::Files;
 use mortise_model::ids::PlanId;
 use mortise_model::inventory::Inventory;
 use mortise_model::{Address, Digest};
+use serde::{Deserialize, Serialize};
 
 /// Who is asking.
 #[derive(Clone, Debug)]
@@ -49,7 +50,8 @@ pub enum Goal {
     Heal,
 }
 
-#[derive(Clone, Debug, Default)]
+/// A saved plan stores these under their names.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct UpOptions {
     /// Trust the record, and do not read what exists.
     pub skip_refresh: bool,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use mortise_model::expr::{Expr, ExprKind};
+use mortise_model::expr::Expr;
 use mortise_model::{Diagnostic, Value};
 
 use super::scope::{Each, View};
@@ -76,9 +76,7 @@ impl Graph {
     /// `after` names as a whole.
     pub fn firm_needs(&self, id: NodeId, values: &[Value]) -> Vec<NodeId> {
         let Some(member) = self.member(id) else { return self[id].needs.clone() };
-        let singled_out = member.declared.after.iter().filter(
-            |after| !matches!(&after.kind, ExprKind::Reference(named) if named.path.is_empty()),
-        );
+        let singled_out = member.declared.after.iter().filter(|after| after.bare_name().is_none());
         let mut needs = self.uses(id, member, &[], values);
         needs.extend(singled_out.flat_map(|after| self.reads(id, after, values)));
         needs

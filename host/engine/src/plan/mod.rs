@@ -13,7 +13,7 @@ use mortise_service::{Action, Caller, Goal, GoalKind, Plan, PlannedChange, Resul
 
 pub use self::decide::{Decision, Host, Wish, decide};
 pub use self::describe::differences;
-pub use self::refresh::{Refreshed, read, refresh};
+pub use self::refresh::{Refreshed, is_comparable, read, refresh};
 use self::walk::Walk;
 use crate::check::{self, Checked};
 use crate::context::Context;

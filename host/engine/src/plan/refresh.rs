@@ -33,6 +33,11 @@ async fn read_all(
     join_all(reads).await.into_iter().filter_map(Result::transpose).collect()
 }
 
+/// Whether a refresh compares it with what exists, given a machine that answers.
+pub async fn is_comparable(cx: &Context, object: &Object) -> bool {
+    is_at_rest(object) && cx.bind(object).await.is_ok_and(|it| it.kind.has_hook(Hook::Read))
+}
+
 fn is_at_rest(object: &Object) -> bool {
     object.stage != Stage::New && object.intent.is_none()
 }
@@ -80,11 +85,9 @@ pub async fn refresh(
 ) -> Refreshed {
     let mut refreshed = Refreshed::default();
     for on_machine in [false, true] {
-        let present = |object: &Object| match &object.machine {
-            None => !on_machine,
-            Some(id) => on_machine && record.objects.get(id).is_some_and(|machine| !machine.gone),
+        let wanted = |it: &Object| {
+            chosen(it) && it.machine.is_some() == on_machine && !record.has_lost_its_machine(it)
         };
-        let wanted = |object: &Object| chosen(object) && present(object);
         if on_machine {
             knock(cx, record, wanted, &mut refreshed).await;
         }
@@ -109,8 +112,8 @@ async fn knock(
     refreshed: &mut Refreshed,
 ) {
     let mut tenants = BTreeMap::new();
-    for object in record.objects.values().filter(|it| wanted(it) && is_at_rest(it)) {
-        if cx.bind(object).await.is_ok_and(|binding| binding.kind.has_hook(Hook::Read)) {
+    for object in record.objects.values().filter(|it| wanted(it)) {
+        if is_comparable(cx, object).await {
             tenants.extend(object.machine.as_ref().map(|machine| (machine, &object.id)));
         }
     }

@@ -93,6 +93,12 @@ impl Record {
         self.current.get(object.address()) == Some(&object.id)
     }
 
+    /// It is on a machine that no longer exists.
+    pub fn has_lost_its_machine(&self, object: &Object) -> bool {
+        let is_gone = |id| self.objects.get(id).is_none_or(|machine| machine.gone);
+        object.machine.as_ref().is_some_and(is_gone)
+    }
+
     pub fn revision(&self, number: u32) -> Option<&Revision> {
         self.revisions.iter().find(|revision| revision.number == number)
     }

@@ -94,10 +94,10 @@ impl Execution {
 
     async fn delete(self: &Arc<Self>, object: &Object, is_machine: bool) -> Outcome {
         let id = &object.id;
-        let machine = object.machine.as_ref().map(|machine| self.object(machine));
-        if machine.as_ref().is_some_and(|it| it.as_ref().is_none_or(|machine| machine.gone)) {
+        if self.journal.read(|record| record.has_lost_its_machine(object)) {
             return Ok(());
         }
+        let machine = object.machine.as_ref().and_then(|machine| self.object(machine));
         let going_too =
             object.machine.as_ref().is_some_and(|machine| self.doomed.contains(machine));
         let half_made = object.stage == Stage::New && machine.is_some();
@@ -113,7 +113,7 @@ impl Execution {
         }
         let deleted = self.teardown_step(id, Step::Delete, going_too).await;
         self.overlook(deleted, |fault| if fault.unreachable { going_too } else { half_made })?;
-        let stays = match machine.flatten() {
+        let stays = match machine {
             Some(machine) => !going_too || self.cx.was_there_before(&machine).await,
             None => false,
         };

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use mortise_model::blueprint::Ready;
 use mortise_model::machine::{Probe, Workplace};
-use mortise_model::manifest::{Hook, Step};
+use mortise_model::manifest::Step;
 use mortise_model::{Failure, FailureKind, ObjectId};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep, timeout};
@@ -13,6 +13,7 @@ use tokio::time::{Instant, sleep, timeout};
 use super::attempt::{Attempt, GRACE, Setback};
 use super::{Execution, Outcome};
 use crate::locked;
+use crate::plan::read;
 use crate::record::{Entry, Object, Stage};
 use crate::retry::Backoff;
 
@@ -258,19 +259,11 @@ impl Execution {
         let Some(machine) = self.object(id).filter(|it| it.intent.is_none() && !it.gone) else {
             return;
         };
-        let Ok(binding) = self.cx.bind(&machine).await else { return };
-        if !binding.kind.has_hook(Hook::Read) {
-            return;
-        }
-        let Ok(call) = self.cx.call_about(&binding, &machine, None, None).await else { return };
-        let entry = match self.cx.observe(&binding, &machine, &call).await {
+        let Ok(Some(mut entry)) = read(&self.cx, &machine, None).await else { return };
+        if let Entry::Observed { config, .. } = &mut entry {
             // Drift is left for the next plan, which can show it.
-            Ok(Entry::Observed { id, state, outputs, .. }) => {
-                Entry::Observed { id, state, outputs, config: machine.spec.config.clone() }
-            }
-            Ok(entry) => entry,
-            Err(_) => return,
-        };
+            config.clone_from(&machine.spec.config);
+        }
         let moved = self.journal.write_all(|pending| {
             let unchanged = |it: &Object| {
                 it.intent.is_none()

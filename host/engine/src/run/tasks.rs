@@ -206,13 +206,9 @@ impl<'a> Builder<'a> {
     /// Of a node's object and of the machine that it is on, whichever is worse.
     fn health(&self, node: NodeId) -> Health {
         let Some(member) = self.run.graph.member(node) else { return Health::Up };
-        let machine_is_gone = |object: &Object| {
-            let machine = object.machine.as_ref().map(|id| self.record.objects.get(id));
-            machine.is_some_and(|it| it.is_none_or(|machine| machine.gone))
-        };
         let own = match self.record.at(&self.run.graph[node].address) {
             None => Health::Down,
-            Some(object) if object.gone || machine_is_gone(object) => Health::Down,
+            Some(object) if object.gone || self.record.has_lost_its_machine(object) => Health::Down,
             Some(object) if matches!(object.open_step(), Some(Step::Stop | Step::Start)) => {
                 Health::InDoubt
             }

@@ -1,7 +1,7 @@
 //! What Ansible's variables say about reaching a host.
 
 use indexmap::IndexMap;
-use mortise_model::inventory::InventoryHost;
+use mortise_model::inventory::{InventoryHost, KEY_VARIABLES};
 use mortise_model::jump::{Jump, Jumps};
 use mortise_model::{Diagnostic, Json, Severity, Span, Value};
 
@@ -12,7 +12,6 @@ const ADDRESS: &[&str] = &["ansible_ssh_host", "ansible_host"];
 const PORT: &[&str] = &["ansible_ssh_port", "ansible_port"];
 const USER: &[&str] = &["ansible_ssh_user", "ansible_user"];
 const PASSWORD: &[&str] = &["ansible_ssh_password", "ansible_ssh_pass", "ansible_password"];
-const KEY_FILE: &[&str] = &["ansible_ssh_private_key_file", "ansible_private_key_file"];
 const BECOME_PASSWORD: &[&str] =
     &["ansible_sudo_pass", "ansible_become_pass", "ansible_become_password"];
 const SSH_ARGUMENTS: [&str; 3] =
@@ -111,7 +110,9 @@ impl Variables<'_> {
     }
 
     fn private_key(&mut self) -> Option<String> {
-        if let (None, Some((variable, _))) = (&self.host.private_key, first(self.host, KEY_FILE)) {
+        if let (None, Some((variable, _))) =
+            (&self.host.private_key, first(self.host, KEY_VARIABLES))
+        {
             let (what, help) = ("names a file on the client", "send its content as `private_key`");
             self.tell(Severity::Error, "bad-value", variable, what, help);
         }

@@ -22,7 +22,7 @@ pub(super) fn spread(entries: &[Entry], blueprint: &mut Blueprint, reading: &mut
     for first in 0..blueprint.resources.len() {
         // A resource may be on one that is itself spread, so the end of a chain goes first.
         let under = |at: &usize| {
-            let on = whole(blueprint.resources[*at].on.as_ref()?)?;
+            let on = blueprint.resources[*at].on.as_ref()?.bare_name()?;
             blueprint.resources.get_index_of(on)
         };
         let chain = std::iter::successors(Some(first), under).take_while(|at| seen.insert(*at));
@@ -39,14 +39,6 @@ pub(super) fn spread(entries: &[Entry], blueprint: &mut Blueprint, reading: &mut
     }
 }
 
-/// The name that a reference is, with no path after it.
-fn whole(expr: &Expr) -> Option<&str> {
-    match &expr.kind {
-        ExprKind::Reference(Reference { root, path }) if path.is_empty() => Some(root),
-        _ => None,
-    }
-}
-
 /// None if its `on` names no group.
 fn members(
     resource: &Resource,
@@ -55,8 +47,8 @@ fn members(
     report: &mut Report,
 ) -> Option<Resource> {
     let on = resource.on.as_ref()?;
-    let (name, repeat, when) = match whole(on).and_then(|it| blueprint.resources.get_key_value(it))
-    {
+    let under = on.bare_name().and_then(|it| blueprint.resources.get_key_value(it));
+    let (name, repeat, when) = match under {
         Some(_) if resource.repeat.is_some() => return None,
         Some((name, group)) => (name.as_str(), group.repeat.clone()?, group.when.clone()),
         None => {
@@ -88,7 +80,7 @@ fn own_member(group: &str, repeat: &Repeat, span: &Span) -> Expr {
 fn check_group_keys(entry: &Entry, blueprint: &Blueprint, report: &mut Report) {
     let Some(resource) = blueprint.resources.get(&*entry.key) else { return };
     // An `on` that names nothing may be meant for a group, and is reported for what it is.
-    let lost = resource.on.as_ref().and_then(whole).is_some_and(|on| {
+    let lost = resource.on.as_ref().and_then(Expr::bare_name).is_some_and(|on| {
         blueprint.resources.get(on).is_none_or(|under| matches!(under.kind, Kind::Broken))
     });
     if resource.repeat.is_some() || lost {

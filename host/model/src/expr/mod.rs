@@ -186,6 +186,14 @@ impl Expr {
         found
     }
 
+    /// The name that it is, if it is a reference with no path after it.
+    pub fn bare_name(&self) -> Option<&str> {
+        match &self.kind {
+            ExprKind::Reference(Reference { root, path }) if path.is_empty() => Some(root),
+            _ => None,
+        }
+    }
+
     /// `self && other`, in the place of `other`.
     #[must_use]
     pub fn and(self, other: Self) -> Self {

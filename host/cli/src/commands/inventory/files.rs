@@ -6,14 +6,12 @@ use std::io::Read;
 use std::path::{self, Path, PathBuf};
 
 use mortise_formats::inventory;
-use mortise_model::inventory::{Inventory, InventoryHost};
+use mortise_model::inventory::{Inventory, InventoryHost, KEY_VARIABLES};
 use mortise_model::{Diagnostic, Json};
 
 use crate::context::Context;
 use crate::problem::{Problem, Result};
 
-/// The first wins, as in Ansible.
-const KEY_VARIABLES: [&str; 2] = ["ansible_ssh_private_key_file", "ansible_private_key_file"];
 const KEY_BYTES: u64 = 64 << 10;
 
 /// Every place has an absolute path. So none is taken for a file of the blueprint, whose lines the
