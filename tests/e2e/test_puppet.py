@@ -119,7 +119,7 @@ def test_two_resources_install_puppet_once_and_take_turns(site, machines, mortis
     said = [each["line"] for each in site.up().of_kind("log")]
     assert said.count("installing puppet-agent") == 1
     assert box.run("cat /one /two").stdout == "first on Linuxsecond"
-    box.run("grep -rq s3cret /home", status=1)
+    assert box.files_holding("s3cret", "/home") == []
 
     del site.resources["one"], site.resources["two"]
     site.up()

@@ -105,7 +105,7 @@ def test_an_agent_is_signed_classified_and_cleaned(site, master, box, cloud):
     assert certnames(master, "signed") == {"web.example.test"}
     key = box.run("cat $(puppet config print --section agent hostprivkey)").stdout.splitlines()[5]
     assert key not in json.dumps([run.events, site.made()])
-    master.run(f"grep -rqF {key} /home /etc /var/lib/puppet", status=1)
+    assert master.files_holding(key, "/home", "/etc", "/var/lib/puppet") == []
 
     site.resources["node"]["with"]["classes"]["motd"]["text"] = "now"
     assert site.up().planned == {"node": "update", "agent": "update"}

@@ -100,7 +100,7 @@ def test_files_are_written_repaired_and_put_back(hosted_shop, machine, mortise):
     assert hashlib.sha256(blob).hexdigest() in machine.run("sha256sum /opt/a/b/blob").stdout
     shown = json.dumps([run.report, run.events, hosted_shop.made()])
     assert SECRET not in shown and hashlib.sha256(SECRET.encode()).hexdigest()[:16] not in shown
-    assert len(machine.run(f"grep -rlD skip {SECRET} /home /tmp").stdout.splitlines()) == 1
+    assert len(machine.files_holding(SECRET, "/home", "/tmp")) == 1
 
     machine.run(
         f"echo x >>/etc/motd; rm {key_path}; chmod 777 /opt/a/b/*; chown 0:999999 /opt/a/b/*"

@@ -1,6 +1,7 @@
 """One machine: an overlay on the guest root, in namespaces of its own."""
 
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -109,6 +110,15 @@ class Machine:
     def processes(self) -> list[str]:
         """The command line of every process."""
         return self.run("exec ps -e -ww -o args=").stdout.splitlines()
+
+    def files_holding(self, text: str, *folders: str) -> list[str]:
+        """Reads again if a file goes meanwhile, as a command's do just after its reply."""
+        grep = shlex.join(["grep", "-rlF", "-D", "skip", "-e", text, *folders])
+        for _ in range(3):
+            scan = self.run(grep, status=None)
+            if scan.status in (0, 1):
+                return scan.stdout.splitlines()
+        raise AssertionError(f"grep could not read every file: {scan.stderr}")
 
     def host_key(self) -> str:
         return " ".join(self.run(f"cat {HOST_KEY}.pub").stdout.split()[:2])

@@ -182,8 +182,15 @@ async fn a_secret_is_in_no_command_line_and_no_file(rig: Rig) {
     pids(&folder.join("pids")).await;
 
     assert_eq!(command_lines(&secret), [""; 0]);
+    // A command's files go just after its reply, and grep fails if they go while it reads.
     let mut grep = std::process::Command::new("grep");
-    assert_eq!(grep.args(["-r", &secret]).arg(rig.root.path()).status().unwrap().code(), Some(1));
+    grep.args(["-rl", &secret]).arg(rig.root.path());
+    eventually("every file was read", || {
+        let scan = grep.output().unwrap();
+        assert_eq!(text(&scan.stdout), "");
+        scan.status.code() == Some(1)
+    })
+    .await;
     fs::write(folder.join("go"), "").unwrap();
     assert_eq!(rig.lines("key", 0).await, [secret.len().to_string()]);
 }
