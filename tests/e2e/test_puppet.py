@@ -51,8 +51,9 @@ def test_the_example_serves_postgresql_stays_put_and_mends_an_edited_file(
     assert app.run(query).stdout == "shop\n"
 
     assert "facts.kernel" not in json.dumps(first.events)
-    holders = "grep -rlsF facts.kernel}- /home /etc /var/log /var/cache /var/lib/puppet /tmp"
-    assert db.run(f"stat -c %a $({holders})").stdout.split() == ["600", "600"]
+    folders = ["/home", "/etc", "/var/log", "/var/cache", "/var/lib/puppet", "/tmp"]
+    holders = db.files_holding("facts.kernel}-", *folders)
+    assert [db.run(f"stat -c %a {path}").stdout for path in holders] == ["600\n", "600\n"]
 
     again = hosted_shop.mortise.json("up", *hosted_shop.source, *inputs, "--yes")
     assert again["plan"]["changes"] == []
