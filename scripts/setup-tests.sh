@@ -2,11 +2,14 @@
 # Installs what the end-to-end tests and the script linters need, on Debian 12.
 # Each part is skipped when it is already in place.
 #
-#   scripts/setup-tests.sh [packages] [venv] [guest] [oras]     (default: all)
+#   scripts/setup-tests.sh [packages] [venv] [guest] [oras] [openstack]
+#
+# The default is all but `openstack`, which only the slow suites need.
 set -euo pipefail
 
 repo=$(cd "$(dirname "$0")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/mortise
+testbed=$repo/tests/testbed
 suite=bookworm
 host_packages=(ansible-core apache2-utils busybox curl debootstrap docker-registry eatmydata git
     iproute2 jq nftables openssh-client openssh-server openssl postgresql procps python3-venv
@@ -61,42 +64,71 @@ debian_archive() {
     apt-get indextargets --format '$(REPO_URI)' "Codename: $suite" 'Component: main' | sed -n 1p
 }
 
-build_guest() {
-    local root=$1 archive testbed=$repo/tests/testbed
+# Bootstraps Debian in $1, and runs the script $2 in it with the remaining arguments.
+build_root() {
+    local root=$1 script=$2 archive
+    shift 2
     [ -n "$(debian_archive)" ] || as_root apt-get update -qq
     archive=$(debian_archive)
     if [ -z "$archive" ]; then
-        say "apt has no source for Debian $suite, which the guest root is built from" 2>&3
+        say "apt has no source for Debian $suite, which the root is built from" 2>&3
         return 1
     fi
     # A mount namespace keeps an interrupted build from leaving /proc mounted in the cache.
     as_root unshare --mount eatmydata debootstrap --variant=minbase "$suite" "$root" "$archive"
-    as_root unshare --mount --pid --fork --mount-proc="$root/proc" \
-        chroot "$root" sh -es -- "$(<"$testbed/guest-packages.txt")" \
-        "$(<"$testbed/guest-offered.txt")" <"$testbed/guest-image.sh"
+    cat "$testbed/base-image.sh" "$script" |
+        as_root unshare --mount --pid --fork --mount-proc="$root/proc" chroot "$root" sh -es -- "$@"
 }
 
-# A root is named for what went into it, and `guest` links to the current one.
-install_guest() {
-    local key root log=$cache/guest.log
-    key=$(cat "$repo"/tests/testbed/guest-{packages.txt,offered.txt,image.sh} | sha256sum | cut -c1-12)
-    root=$cache/guest-$key
-    if [ ! -d "$root" ]; then
-        say "building the guest root in $root (a few minutes, once; log in $log)"
-        as_root rm -rf --one-file-system "$root.partial"
-        build_guest "$root.partial" 3>&2 >"$log" 2>&1
-        mv "$root.partial" "$root"
+# Prints a name for the contents of these files.
+key_of() { cat "$@" | sha256sum | cut -c1-12; }
+
+# Makes the folder $1-$2 with the function $3, unless it is there, and links $1 to it.
+# The function takes the folder and the remaining arguments.
+cached() {
+    local name=$1 key=$2 build=$3 folder=$cache/$1-$2 log=$cache/$1.log
+    shift 3
+    if [ ! -d "$folder" ]; then
+        say "building $folder (a few minutes, once; log in $log)"
+        as_root rm -rf --one-file-system "$folder.partial"
+        "$build" "$folder.partial" "$@" 3>&2 >"$log" 2>&1
+        mv "$folder.partial" "$folder"
     fi
-    [ "$(readlink "$cache/guest")" = "guest-$key" ] || ln -sfn "guest-$key" "$cache/guest"
+    [ "$(readlink "$cache/$name")" = "$name-$key" ] || ln -sfn "$name-$key" "$cache/$name"
+}
+
+install_guest() {
+    cached guest "$(key_of "$testbed"/{base-image.sh,guest-{packages.txt,offered.txt,image.sh}})" \
+        build_root "$testbed/guest-image.sh" \
+        "$(<"$testbed/guest-packages.txt")" "$(<"$testbed/guest-offered.txt")"
+}
+
+# This starts the services, so it gets a network of its own, and its processes end with it.
+build_openstack_data() {
+    # shellcheck disable=SC2016 # the inner shell expands these
+    as_root env XDG_CACHE_HOME="${cache%/*}" PYTHONPATH="$repo/tests" \
+        unshare --net --pid --fork --kill-child --mount-proc \
+        bash -c 'ip link set lo up && "$@"; exit $?' prepare \
+        "$cache/venv/bin/python" -B -m testbed.openstack.real.prepare "$1"
+}
+
+# The databases are a layer of their own, so a change of settings costs no new root.
+install_openstack() {
+    local real=$testbed/openstack/real
+    local image=("$testbed/base-image.sh" "$real/image.sh")
+    local data=("$real"/{prepare.py,settings.py,inside/{database,migrate}.sh} "$real/../backend.py")
+    "$repo/scripts/setup-tests.sh" packages venv
+    cached openstack "$(key_of "${image[@]}")" build_root "$real/image.sh"
+    cached openstack-data "$(key_of "${image[@]}" "${data[@]}")" build_openstack_data
 }
 
 [ $# -gt 0 ] || set -- packages venv guest oras
 mkdir -p "$cache"
 for part in "$@"; do
     case $part in
-    packages | venv | guest | oras) ;;
+    packages | venv | guest | oras | openstack) ;;
     *)
-        say "no part is called '$part'; the parts are packages, venv, guest and oras"
+        say "no part is called '$part'; the parts are packages, venv, guest, oras and openstack"
         exit 2
         ;;
     esac

@@ -1,19 +1,11 @@
 #!/bin/sh
-# Runs inside a new guest root and installs the packages in $1. Those in $2 are put in a folder,
-# which becomes apt's only source.
+# Runs inside a new guest root, after base-image.sh, and installs the packages in $1. Those in $2
+# are put in a folder, which becomes apt's only source.
 # What a test machine needs beyond packages is added at boot, so changing that costs no rebuild.
-set -eu
-export DEBIAN_FRONTEND=noninteractive LC_ALL=C.UTF-8
 
-# Services must not start during the build: they would run on the building machine's network.
-printf '#!/bin/sh\nexit 101\n' >/usr/sbin/policy-rc.d
-chmod +x /usr/sbin/policy-rc.d
 mkdir -p /etc/postgresql-common/createcluster.d
 echo 'create_main_cluster = false' >/etc/postgresql-common/createcluster.d/none.conf
-printf '%s\n' force-unsafe-io 'path-exclude=/usr/share/doc/*' 'path-exclude=/usr/share/locale/*' \
-    >/etc/dpkg/dpkg.cfg.d/quick
 
-apt-get update -qq </dev/null
 # shellcheck disable=SC2086 # each is a list of words
 apt-get install -y -qq --no-install-recommends apt-utils $1 </dev/null
 apt-get clean
