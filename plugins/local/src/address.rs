@@ -12,7 +12,7 @@ use crate::loopback;
 #[derive(Deserialize, JsonSchema)]
 pub struct Config {
     /// The `id` of the instance that it leads to. With none, it is only allocated.
-    #[schemars(extend("x-effect" = "update", "x-alters" = ["address"]))]
+    #[schemars(extend("x-effect" = "update", "x-alters" = ["address"], "x-late" = true))]
     instance: Option<String>,
     /// Labels, by name.
     #[serde(default, rename = "tags")]

@@ -6,12 +6,23 @@
 mod address;
 mod firewall;
 mod instance;
+mod keypair;
 mod loopback;
+mod network;
 #[cfg(test)]
 mod tests;
+mod volume;
 
 mortise_sdk::export! {
     name: "local",
-    types: [instance::INSTANCE, firewall::FIREWALL, address::ADDRESS],
+    types: [
+        instance::INSTANCE,
+        firewall::FIREWALL,
+        address::ADDRESS,
+        network::NETWORK,
+        network::SUBNET,
+        volume::VOLUME,
+        keypair::KEYPAIR,
+    ],
     capabilities: { local_machines: true },
 }

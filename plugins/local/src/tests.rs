@@ -76,3 +76,48 @@ fn a_firewall_refuses_a_rule_that_a_cloud_would() {
     assert_eq!(firewall.validate().unwrap()[0].code, "bad-rule");
     assert_eq!(firewall.up().unwrap_err().property.as_deref(), Some("/ingress/0/port"));
 }
+
+#[test]
+fn a_volume_grows_and_refuses_to_shrink() {
+    let mut volume = Host::new(PLUGIN).object("volume", json!({ "size_gb": 9 }));
+    volume.up().unwrap();
+    assert_eq!(volume.change(json!({ "size_gb": 10 })), Ok(Some(Effect::Update)));
+    let failure = volume.diff(json!({ "size_gb": 9 })).unwrap_err();
+    assert_eq!(failure.message, "`size_gb` is 10 now, and cannot go down to 9");
+    assert_eq!(failure.property.as_deref(), Some("/size_gb"));
+}
+
+#[test]
+fn a_range_loses_its_host_bits_and_must_be_ipv4() {
+    let host = Host::new(PLUGIN);
+    let mut network = host.object("network", json!({ "cidr": "10.1.2.3/16" }));
+    network.up().unwrap();
+    assert_eq!(network.outputs["cidr"], "10.1.0.0/16");
+    for cidr in ["10.1.0.0", "fd00::/64", "ten"] {
+        let subnet = host.object("subnet", json!({ "network": "n", "cidr": cidr }));
+        assert_eq!(subnet.validate().unwrap()[0].code, "bad-range", "{cidr}");
+    }
+}
+
+#[test]
+fn a_key_pair_has_the_deployments_key_unless_it_is_given_one() {
+    let host = Host::new(PLUGIN);
+    for (config, key) in [
+        (json!({}), "ssh-ed25519 AAAAofTheDeployment"),
+        (json!({ "public_key": "ssh-rsa AAAAown me@home\r\n" }), "ssh-rsa AAAAown"),
+    ] {
+        let mut pair = host.object("keypair", config);
+        pair.up().unwrap();
+        assert_eq!(pair.outputs["public_key"], key);
+    }
+}
+
+#[test]
+fn a_private_key_or_a_path_is_refused_and_not_quoted() {
+    for line in ["-----BEGIN OPENSSH PRIVATE KEY-----\nhidden", "~/.ssh/hidden.pub"] {
+        let pair = Host::new(PLUGIN).object("keypair", json!({ "public_key": line }));
+        let finding = pair.validate().unwrap().remove(0);
+        assert_eq!(finding.code, "bad-key");
+        assert!(!finding.message.contains("hidden"));
+    }
+}

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::finding::is_within;
-use crate::{Json, Request, Result, files, pointer};
+use crate::{Failure, Json, Request, Result, files, pointer};
 
 /// What changing a property takes, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -64,7 +64,18 @@ pub(crate) fn by_annotations(
         if !changed || schema["x-effect"] == "none" {
             continue;
         }
+        if schema["x-grows"] == true
+            && let (Some(old), Some(new)) = (old, new)
+            && new.as_f64() < old.as_f64()
+        {
+            return Err(Failure::invalid(format!(
+                "`{name}` is {old} now, and cannot go down to {new}"
+            ))
+            .hint(format!("write {old} or more; for a smaller one, add another resource"))
+            .at(pointer("", name)));
+        }
         let effect = schema.get("x-effect").map_or(Ok(unannotated), Effect::deserialize)?;
+        let effect = by_parts(request, name, schema, effect)?;
         diff.changes.push(Change { property: name.clone(), effect });
         diff.unknown_outputs.extend(match schema.get("x-alters") {
             Some(outputs) => Vec::deserialize(outputs)?,
@@ -74,6 +85,26 @@ pub(crate) fn by_annotations(
     diff.unknown_outputs.sort();
     diff.unknown_outputs.dedup();
     Ok(diff)
+}
+
+/// The parts of a map may have effects of their own, and the greatest of those that change counts.
+fn by_parts(
+    request: &Request<Json, Json>,
+    name: &str,
+    schema: &Json,
+    whole: Effect,
+) -> Result<Effect> {
+    let mut greatest = None;
+    for (part, schema) in properties(schema) {
+        let value = |config: &Json| Some(config[name][part].clone()).filter(|it| !it.is_null());
+        if value(&request.previous) != value(&request.config)
+            || !request.is_known(&pointer(&pointer("", name), part))
+        {
+            let effect = schema.get("x-effect").map_or(Ok(whole), Effect::deserialize)?;
+            greatest = greatest.max(Some(effect));
+        }
+    }
+    Ok(greatest.unwrap_or(whole))
 }
 
 fn properties(schema: &Json) -> impl Iterator<Item = (&String, &Json)> {

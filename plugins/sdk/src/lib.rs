@@ -42,12 +42,14 @@
 //!
 //! | On a property of | Keyword | Meaning |
 //! |---|---|---|
-//! | the config | `x-effect` | What a change takes: `update`, `restart`, `replace` or `none`. By default `update` if the type has that step, and `replace` if not. |
+//! | the config | `x-effect` | What a change takes: `update`, `restart`, `replace` or `none`. By default `update` if the type has that step, and `replace` if not. A part of a map may have its own, other than `none`. |
 //! | the config | `x-alters` | The outputs that an update or restart may alter. By default, all. |
 //! | the config | `x-path` | It names files or folders, and changes when their content does. |
+//! | the config | `x-grows` | It is a number that cannot go down. A plan that asks for that is refused. |
 //! | the config | `x-late` | It may be left out of `create`, so that two resources can refer to each other. |
 //! | the outputs | `x-secret` | It is masked wherever it goes. |
 
+pub mod attempt;
 mod diff;
 pub mod env;
 pub mod exec;

@@ -40,6 +40,9 @@ pub struct Request<C = Json, S = ()> {
     /// In `read`, the provider's own name for an object to adopt.
     pub import: Option<String>,
     pub target: Target,
+    /// The public half of the deployment's SSH key, in a step. The host keeps the other half, and
+    /// offers it to the deployment's machines.
+    pub public_key: String,
 }
 
 /// A request as the host wrote it.
@@ -102,6 +105,7 @@ impl RawRequest {
             state,
             import: self.import,
             target: self.target,
+            public_key: self.public_key,
         })
     }
 }

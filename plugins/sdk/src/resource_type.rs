@@ -15,6 +15,7 @@ type StepFn<C, O, S> = fn(&Request<C, S>) -> Outcome<O, S>;
 type CheckFn<C, S> = fn(&Request<C, S>) -> Result<Vec<Finding>>;
 type ReadFn<C, O, S> = fn(&Request<C, S>) -> Result<Option<Observed<O, S>>>;
 type DiffFn = fn(&Request<Json, Json>) -> Result<Diff>;
+type RefineFn = fn(&Request<Json, Json>, &mut Diff) -> Result<()>;
 type MigrateFn = fn(Json, &str) -> Result<Json>;
 
 /// A type with the config `C`, the outputs `O` and the state `S`.
@@ -28,6 +29,7 @@ pub struct ResourceType<C, O, S = ()> {
     preflight: Option<CheckFn<C, S>>,
     read: Option<ReadFn<C, O, S>>,
     diff: Option<DiffFn>,
+    refine: Option<RefineFn>,
     migrate: Option<MigrateFn>,
     examples: fn() -> Vec<Json>,
     aliases: &'static [&'static str],
@@ -46,6 +48,7 @@ impl<C, O, S> ResourceType<C, O, S> {
             preflight: None,
             read: None,
             diff: None,
+            refine: None,
             migrate: None,
             examples: Vec::new,
             aliases: &[],
@@ -103,6 +106,11 @@ impl<C, O, S> ResourceType<C, O, S> {
     /// Takes the place of the diff that the annotations give. Unknown values are null in it.
     pub const fn diff(self, diff: DiffFn) -> Self {
         Self { diff: Some(diff), ..self }
+    }
+
+    /// Adjusts or refuses the diff that the annotations give, where they cannot say enough.
+    pub const fn refine(self, refine: RefineFn) -> Self {
+        Self { refine: Some(refine), ..self }
     }
 
     /// Given a state and the version that wrote it, returns it as this version would have.
@@ -239,7 +247,10 @@ where
         }
         let can_update = self.steps[Step::Update as usize].is_some();
         let effect = if can_update { Effect::Update } else { Effect::Replace };
-        diff::by_annotations(&request, &self.config_schema(), &schema::of_outputs::<O>(), effect)
+        let (config, outputs) = (self.config_schema(), schema::of_outputs::<O>());
+        let mut diff = diff::by_annotations(&request, &config, &outputs, effect)?;
+        self.refine.map_or(Ok(()), |refine| refine(&request, &mut diff))?;
+        Ok(diff)
     }
 
     fn call_step(&self, step: Step, request: RawRequest) -> Outcome<String, String> {

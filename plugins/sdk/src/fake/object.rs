@@ -24,6 +24,7 @@ impl Object {
             id: fresh_name(),
             key: fresh_name(),
             config,
+            public_key: "ssh-ed25519 AAAAofTheDeployment".into(),
             target: Target { name: "test".into(), provider: provider.into(), ..Target::default() },
             ..Request::default()
         };

@@ -10,7 +10,7 @@ use crate::{Json, json};
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Config {
     /// The `id` of the instance that it leads to. With none, it is only allocated.
-    #[schemars(extend("x-effect" = "update", "x-alters" = []))]
+    #[schemars(extend("x-effect" = "update", "x-alters" = [], "x-late" = true))]
     pub instance: Option<String>,
     /// Labels, by name.
     #[serde(default)]

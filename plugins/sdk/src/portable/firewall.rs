@@ -1,13 +1,11 @@
 //! The portable type `firewall`, and its rules in a form that can be compared.
 
 use std::collections::BTreeSet;
-use std::net::IpAddr;
 
-use ipnet::IpNet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Tags;
+use super::{Tags, cidr};
 use crate::{Failure, Finding, Json, Result, json};
 
 const ANYWHERE: &str = "0.0.0.0/0";
@@ -22,6 +20,9 @@ pub struct Config {
     /// What may go out. By default, everything.
     #[schemars(extend("x-effect" = "update", "x-alters" = [], "x-late" = true))]
     pub egress: Option<Vec<Rule>>,
+    /// The `id` of the network that its instances are in. By default, the target's usual one.
+    #[schemars(extend("x-effect" = "replace"))]
+    pub network: Option<String>,
     /// Labels, by name.
     #[serde(default)]
     #[schemars(extend("x-effect" = "update", "x-alters" = []))]
@@ -138,7 +139,8 @@ impl Rule {
                     .at(place));
             }
             (None, Some(id)) => Peer::Firewall(id.clone()),
-            (cidr, None) => network(cidr.as_deref().unwrap_or(ANYWHERE))
+            (range, None) => cidr::parse(range.as_deref().unwrap_or(ANYWHERE))
+                .map(|range| Peer::Network(range.to_string()))
                 .map_err(|failure| failure.at(format!("{place}/cidr")))?,
         };
         Ok(Permission { protocol: protocol.into(), ports, peer })
@@ -160,17 +162,6 @@ impl Port {
                 .hint("write a number up to 65535, or two with `-` between them")),
         }
     }
-}
-
-/// Clears the host bits, as clouds do.
-fn network(cidr: &str) -> Result<Peer> {
-    cidr.parse().map(|network: IpNet| Peer::Network(network.trunc().to_string())).map_err(|_| {
-        let hint = match cidr.parse::<IpAddr>() {
-            Ok(address) => format!("for that one address, write `{}`", IpNet::from(address)),
-            Err(_) => "write an address and a prefix length, such as `10.0.0.0/16`".into(),
-        };
-        Failure::invalid(format!("`{cidr}` is not a network")).hint(hint)
-    })
 }
 
 impl Permission {

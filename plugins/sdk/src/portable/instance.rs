@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Tags;
+use super::{Tags, yes};
 use crate::{Json, json};
 
 /// A machine, which other resources can be `on`.
@@ -17,12 +17,25 @@ pub struct Config {
     #[schemars(length(min = 1))]
     #[schemars(extend("x-effect" = "restart", "x-alters" = ["public_ip", "login"]))]
     pub size: String,
-    /// The name of the key pair that may log in. By default, the target's `key_name`.
+    /// The name of the key pair that may log in. By default, the target's `key_name`, or else the
+    /// key that Mortise makes and keeps for the deployment.
     #[schemars(extend("x-effect" = "replace"))]
     pub key: Option<String>,
     /// What the machine is given at its first boot, such as a cloud-config, as plain text.
     #[schemars(extend("x-effect" = "replace"))]
     pub user_data: Option<String>,
+    /// The `id` of its subnet. By default, one in the target's usual network.
+    #[schemars(extend("x-effect" = "replace"))]
+    pub subnet: Option<String>,
+    /// Its availability zone. By default, its subnet's, or the cloud's choice.
+    #[schemars(extend("x-effect" = "replace"))]
+    pub zone: Option<String>,
+    /// The size of its root disk in GiB. By default, that of its image or size.
+    #[schemars(range(min = 1), extend("x-effect" = "replace"))]
+    pub disk_gb: Option<u32>,
+    /// Whether it gets a public address of its own. By default it does, where it can.
+    #[schemars(extend("x-effect" = "replace"))]
+    pub public: Option<bool>,
     /// The `id` of each firewall that guards it.
     #[serde(default)]
     #[schemars(extend("x-effect" = "update", "x-alters" = []))]
@@ -48,10 +61,6 @@ impl Config {
 
 fn small() -> String {
     "small".into()
-}
-
-fn yes() -> bool {
-    true
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]

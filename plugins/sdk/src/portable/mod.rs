@@ -4,8 +4,13 @@
 //! field of the provider's name.
 
 pub mod address;
+mod cidr;
 pub mod firewall;
 pub mod instance;
+pub mod keypair;
+pub mod network;
+pub mod subnet;
+pub mod volume;
 
 use std::collections::BTreeMap;
 
@@ -18,6 +23,10 @@ pub type Tags = BTreeMap<String, String>;
 
 /// The keys of `with` that hold settings for one provider alone.
 const PROVIDERS: [&str; 3] = ["aws", "local", "openstack"];
+
+fn yes() -> bool {
+    true
+}
 
 /// Lets a config hold settings for other providers, which change nothing here.
 pub(crate) fn admit_other_providers(config_schema: &mut Json) {
@@ -34,7 +43,7 @@ pub(crate) fn admit_other_providers(config_schema: &mut Json) {
 }
 
 /// The schemas of each portable type's config and outputs, by the type's name.
-pub fn schemas() -> [(&'static str, Json); 3] {
+pub fn schemas() -> [(&'static str, Json); 7] {
     fn of<C: JsonSchema, O: JsonSchema>() -> Json {
         let mut config = schema::of_config::<C>();
         admit_other_providers(&mut config);
@@ -48,5 +57,9 @@ pub fn schemas() -> [(&'static str, Json); 3] {
         ("address", of::<address::Config, address::Outputs>()),
         ("firewall", of::<firewall::Config, firewall::Outputs>()),
         ("instance", of::<instance::Config, instance::Outputs>()),
+        ("keypair", of::<keypair::Config, keypair::Outputs>()),
+        ("network", of::<network::Config, network::Outputs>()),
+        ("subnet", of::<subnet::Config, subnet::Outputs>()),
+        ("volume", of::<volume::Config, volume::Outputs>()),
     ]
 }

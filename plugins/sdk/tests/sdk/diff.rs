@@ -55,3 +55,14 @@ fn a_changed_file_changes_the_property_that_leads_to_it() {
         assert_eq!(changed(&widget.diff(plain()).unwrap()), [("manual", Effect::Update)], "{file}");
     }
 }
+
+#[test]
+fn a_map_has_the_greatest_effect_of_the_parts_that_change() {
+    for (case, effect) in [
+        (json!({ "label": "new" }), Effect::Update),
+        (json!({ "label": "new", "metal": "tin" }), Effect::Replace),
+    ] {
+        let diff = widget(plain()).diff(with("case", case)).unwrap();
+        assert_eq!(changed(&diff), [("case", effect)]);
+    }
+}

@@ -24,6 +24,16 @@ struct Config {
     parts: BTreeMap<String, Vec<Part>>,
     #[schemars(extend("x-path" = true, "x-alters" = []))]
     manual: Option<String>,
+    #[serde(default)]
+    #[schemars(extend("x-effect" = "replace"))]
+    case: Case,
+}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+struct Case {
+    metal: Option<String>,
+    #[schemars(extend("x-effect" = "update"))]
+    label: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
