@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,10 @@ from testbed.deployment import Deployment
 from testbed.ec2.cloud import Cloud
 from testbed.isolation import require_isolation
 from testbed.machines.watcher import Machines
+from testbed.openstack import cloud as openstack_cloud
+from testbed.openstack import real
+from testbed.openstack.backend import REAL, STAND_IN, Backend
+from testbed.openstack.stand_in import StandIn
 from testbed.product import Mortise
 from testbed.resources import Trace
 
@@ -27,6 +32,14 @@ def pytest_sessionstart(session: pytest.Session) -> None:
         require_isolation()
     except RuntimeError as error:
         raise pytest.UsageError(str(error)) from None
+
+
+def configure(home: Path, table: str, line: str) -> None:
+    """Adds `line` to a table of config.toml, so that fixtures may come in any order."""
+    config, header = home / "config.toml", f"[{table}]\n"
+    text = config.read_text() if config.exists() else ""
+    text += "" if header in text else header
+    config.write_text(text.replace(header, f"{header}{line}\n"))
 
 
 @pytest.fixture(autouse=True)
@@ -66,6 +79,29 @@ def cloud(monkeypatch: pytest.MonkeyPatch) -> Iterator[Cloud]:
         yield account
 
 
+@pytest.fixture(scope="session")
+def real_services(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Backend]:
+    with closing(real.RealServices(tmp_path_factory.mktemp("openstack"))) as services:
+        yield services
+
+
+@pytest.fixture(params=[STAND_IN, REAL])
+def openstack(
+    request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch
+) -> Iterator[openstack_cloud.Cloud]:
+    """A new project with one network, and the `OS_*` variables pointing at it."""
+    with ExitStack() as stack:
+        if request.param == "real":
+            account = openstack_cloud.Cloud(request.getfixturevalue("real_services"))
+            stack.callback(account.project.free_capacity)
+        else:
+            account = openstack_cloud.Cloud(stack.enter_context(closing(StandIn())))
+        stack.callback(account.close)
+        for name, value in account.env.items():
+            monkeypatch.setenv(name, value)
+        yield account
+
+
 @pytest.fixture
 def plain_machines(tmp_path: Path) -> Iterator[Machines]:
     """Machines with no cloud: only those that the test starts with `start_plain`."""
@@ -79,18 +115,29 @@ def plain_machines(tmp_path: Path) -> Iterator[Machines]:
 
 
 @pytest.fixture
-def machines(cloud: Cloud, plain_machines: Machines, mortise_home: Path) -> Machines:
-    """A machine for each running instance, and target `aws` set up to log in to them."""
-    cloud.ec2.import_key_pair(
-        KeyName=plain_machines.key_name, PublicKeyMaterial=plain_machines.public_key
-    )
-    cloud.watch(plain_machines.follow)
-    (mortise_home / "config.toml").write_text(
-        '[targets.aws]\nprovider = "aws"\n'
-        f'[targets.aws.settings]\nkey_name = "{plain_machines.key_name}"\n'
-        f'[targets.aws.ssh]\nkey_file = "{plain_machines.key_file}"\n'
-    )
+def aws_machines(cloud: Cloud, plain_machines: Machines) -> Machines:
+    """A machine for each running instance, which takes only the key it was launched with."""
+    cloud.watch(partial(plain_machines.follow, "aws"))
     return plain_machines
+
+
+@pytest.fixture
+def openstack_machines(openstack: openstack_cloud.Cloud, plain_machines: Machines) -> Machines:
+    """As `aws_machines`, for each active server."""
+    openstack.watch(partial(plain_machines.follow, "openstack"))
+    return plain_machines
+
+
+@pytest.fixture
+def machines(cloud: Cloud, aws_machines: Machines, mortise_home: Path) -> Machines:
+    """As `aws_machines`, with target `aws` set up to use the test's own key pair."""
+    cloud.ec2.import_key_pair(
+        KeyName=aws_machines.key_name, PublicKeyMaterial=aws_machines.public_key
+    )
+    configure(mortise_home, "targets.aws", 'provider = "aws"')
+    configure(mortise_home, "targets.aws.settings", f'key_name = "{aws_machines.key_name}"')
+    configure(mortise_home, "targets.aws.ssh", f'key_file = "{aws_machines.key_file}"')
+    return aws_machines
 
 
 @pytest.fixture
@@ -102,18 +149,21 @@ def shop(mortise: Mortise) -> Deployment:
 @pytest.fixture
 def aws_shop(mortise: Mortise, cloud: Cloud) -> Deployment:
     """An empty deployment on target `aws`, which believes sooner that an object is not there."""
-    config = mortise.home / "config.toml"
-    settings = "[targets.aws.settings]\n"
-    before = config.read_text() if config.exists() else settings
-    config.write_text(before.replace(settings, f"{settings}lag_seconds = 1\n"))
+    configure(mortise.home, "targets.aws.settings", "lag_seconds = 1")
     return Deployment(mortise, "aws")
 
 
 @pytest.fixture
-def hosted_shop(machines: Machines, request: pytest.FixtureRequest) -> Deployment:
+def openstack_shop(mortise: Mortise, openstack: openstack_cloud.Cloud) -> Deployment:
+    """As `aws_shop`, on target `openstack`."""
+    configure(mortise.home, "targets.openstack.settings", "lag_seconds = 1")
+    return Deployment(mortise, "openstack")
+
+
+@pytest.fixture
+def hosted_shop(machines: Machines, aws_shop: Deployment) -> Deployment:
     """As `aws_shop`, with a real machine behind each instance."""
-    deployment: Deployment = request.getfixturevalue("aws_shop")
-    return deployment
+    return aws_shop
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ first_boot() {
         useradd --create-home --shell /bin/bash --password '*' "$user"
         echo "$user ALL=(ALL) NOPASSWD:ALL" >"/etc/sudoers.d/$user"
     fi
-    for user in admin "$user"; do
+    for user in "$(cat /etc/testbed/default_user)" "$user"; do
         install -d -m 700 -o "$user" -g "$user" "/home/$user/.ssh"
         install -m 600 -o "$user" -g "$user" /etc/testbed/authorized_keys "/home/$user/.ssh"
     done

@@ -56,6 +56,9 @@ def _dispatch(specs: list[MachineSpec], reach_private: bool) -> Iterator[str]:
             continue
         if not reach_private:
             yield f"ip saddr {addresses.HOST} ct original ip daddr {spec.private_ip} drop"
+        for stranger in specs:
+            if stranger.cloud != spec.cloud:
+                yield f"ip saddr {stranger.private_ip} ct original ip daddr {spec.private_ip} drop"
         yield f"ip saddr {spec.private_ip} jump out_{n}"
         yield f"ip daddr {spec.private_ip} jump in_{n}"
 

@@ -10,6 +10,8 @@ HERE = Path(__file__).parent
 
 def write_seed(spec: MachineSpec, folder: Path) -> None:
     name = "ip-" + spec.private_ip.replace(".", "-")
+    default_user = "admin" if spec.admin_logs_in else spec.user
+    cloud_init = (HERE / "cloud-init.cfg").read_text()
     files: dict[str, str | bytes] = {
         "etc/hostname": f"{name}\n",
         "etc/hosts": f"127.0.0.1 localhost\n{spec.private_ip} {name}\n",
@@ -17,8 +19,9 @@ def write_seed(spec: MachineSpec, folder: Path) -> None:
             "HostKey /etc/ssh/ssh_host_ed25519_key\n"
             f"PasswordAuthentication {'yes' if spec.password else 'no'}\n"
         ),
-        "etc/cloud/cloud.cfg.d/99-testbed.cfg": (HERE / "cloud-init.cfg").read_text(),
+        "etc/cloud/cloud.cfg.d/99-testbed.cfg": cloud_init.replace("DEFAULT_USER", default_user),
         "etc/testbed/user": spec.user,
+        "etc/testbed/default_user": default_user,
         "etc/testbed/authorized_keys": spec.authorized_key.strip() + "\n",
         "usr/local/sbin/init": (HERE / "init.sh").read_text(),
         "var/lib/cloud/seed/nocloud/meta-data": json.dumps({"instance-id": spec.id}),

@@ -25,11 +25,14 @@ class MachineSpec:
     id: str
     private_ip: str
     public_ip: str | None = None
+    # Machines of different clouds cannot reach each other's private addresses.
+    cloud: str = "aws"
     running: bool = True
     # A machine boots again whenever this number changes.
     reboots: int = 0
-    # Logs in as `admin` does, which every machine has.
     user: str = "admin"
+    # Every machine has the user `admin`. This gives it the key as well.
+    admin_logs_in: bool = True
     authorized_key: str = ""
     password: str | None = None
     user_data: bytes = b""

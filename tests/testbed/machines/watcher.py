@@ -1,8 +1,9 @@
-"""Keeps a real machine behind each instance of a cloud."""
+"""Keeps a real machine behind each instance of one cloud or several."""
 
 import subprocess
 import threading
 import traceback
+from collections import Counter
 from pathlib import Path
 
 from testbed import addresses
@@ -34,6 +35,7 @@ class Machines:
         self._folder = folder
         self._network = Network()
         self._instances: dict[str, Machine] = {}
+        self._specs: dict[str, list[MachineSpec]] = {}
         self._plain: list[Machine] = []
         self._plain_addresses = addresses.pool(addresses.PLAIN)
         self._public: dict[str, str] = {}
@@ -90,12 +92,15 @@ class Machines:
         result = Result(f"ssh {address} {script}", done.returncode, done.stdout, done.stderr)
         return result if status is None else result.expect(status)
 
-    def follow(self, specs: list[MachineSpec]) -> None:
-        """Makes the machines match `specs`. A failure is kept for `close`, away from the cloud."""
+    def follow(self, cloud: str, specs: list[MachineSpec]) -> None:
+        """Makes the machines of `cloud` match `specs`. A failure is kept for `close`."""
         with self._lock:
             if self._closed:
                 return
+            self._specs[cloud] = specs
+            specs = [spec for each in self._specs.values() for spec in each]
             try:
+                _refuse_shared_addresses(specs)
                 self._match_power(specs)
                 self._match_network(specs)
             except Exception:
@@ -134,3 +139,10 @@ class Machines:
             if name in (machine.spec.id, machine.spec.private_ip, machine.spec.public_ip):
                 return machine
         return None
+
+
+def _refuse_shared_addresses(specs: list[MachineSpec]) -> None:
+    """Clouds allow it in separate networks, but here one router serves every machine."""
+    for address, count in Counter(spec.private_ip for spec in specs).items():
+        if count > 1:
+            raise RuntimeError(f"{count} machines have {address}: give their subnets other ranges")

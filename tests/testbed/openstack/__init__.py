@@ -1,0 +1,1 @@
+"""OpenStack behind a proxy: a stand-in in this process, or the real services."""
