@@ -11,10 +11,12 @@ use mortise_api::{CallbackUrl, SignalSettings};
 use mortise_model::target::Target;
 use mortise_model::{Diagnostic, Limits, Span};
 use mortise_registry::TrustedKeys;
+use mortise_sandbox::Builtin;
 use serde::Deserialize;
 use toml::Spanned;
 
 use crate::problem::{Problem, Result};
+use crate::wiring::BUILTINS;
 
 pub const DEFAULT_TARGET: &str = "local";
 
@@ -22,7 +24,7 @@ pub const DEFAULT_TARGET: &str = "local";
 const LOCAL_PROVIDER: &str = "local";
 
 /// The targets that need no settings. Each has the provider of its own name.
-const STANDING_TARGETS: [&str; 2] = [DEFAULT_TARGET, "aws"];
+const STANDING_TARGETS: [&str; 3] = [DEFAULT_TARGET, "aws", "openstack"];
 
 pub struct Config {
     pub targets: Vec<Target>,
@@ -46,6 +48,15 @@ struct Written {
 #[serde(default, deny_unknown_fields)]
 pub struct PluginSettings {
     pub trusted_keys: TrustedKeys,
+    /// The built-in plugins to leave out.
+    without: Vec<Spanned<String>>,
+}
+
+impl PluginSettings {
+    pub fn builtins(&self) -> Vec<Builtin> {
+        let wanted = |it: &&Builtin| self.without.iter().all(|name| name.get_ref() != it.name);
+        BUILTINS.iter().filter(wanted).cloned().collect()
+    }
 }
 
 impl Config {
@@ -88,6 +99,19 @@ impl Config {
             match targets.iter_mut().find(|known| known.name == target.name) {
                 Some(known) => *known = target,
                 None => targets.push(target),
+            }
+        }
+        let builtins = || BUILTINS.iter().map(|builtin| builtin.name);
+        for name in &written.plugins.without {
+            if !builtins().any(|builtin| builtin == name.get_ref()) {
+                let found =
+                    Diagnostic::error("config", format!("no built-in plugin is named `{name}`"));
+                mistakes.push(placed(
+                    found.suggest(name.get_ref(), builtins()),
+                    path,
+                    text,
+                    name.span(),
+                ));
             }
         }
         if !mistakes.is_empty() {
@@ -186,10 +210,13 @@ mod tests {
         let text = "[targets.aws]\nregion = 'r'\n[targets.lab]\nprovider = 'p'\nssh.key_file = 'k'";
         let targets = parse(text).unwrap().targets;
         let pairs: Vec<_> = targets.iter().map(|t| (&*t.name, &*t.provider)).collect();
-        assert_eq!(pairs, [("local", "local"), ("aws", "aws"), ("lab", "p")]);
-        assert_eq!(targets.iter().map(|t| t.is_the_host).collect::<Vec<_>>(), [true, false, false]);
+        assert_eq!(
+            pairs,
+            [("local", "local"), ("aws", "aws"), ("openstack", "openstack"), ("lab", "p")]
+        );
+        assert!(targets.iter().all(|t| t.is_the_host == (t.name == "local")));
         assert_eq!(targets[1].region.as_deref(), Some("r"));
-        assert_eq!(targets[2].ssh.key_file, Some("/m/k".into()));
+        assert_eq!(targets[3].ssh.key_file, Some("/m/k".into()));
     }
 
     #[test]
@@ -208,6 +235,7 @@ mod tests {
             ("[signals]\nlisten = '0.0.0.0:0'", 2, "fixed port"),
             ("[limits]\n[limits]", 2, "each table and key once"),
             ("[plugins.trusted_keys]\nteam = 'key.pub'", 2, "line of a `.pub` file"),
+            ("[plugins]\nwithout = ['pupet']", 2, "did you mean `puppet`?"),
             ("[limits", 1, "`]`"),
         ] {
             let found = parse(text).err().expect(text).remove(0);

@@ -113,7 +113,7 @@ pub fn directory(context: &Context) -> Result<Arc<Directory>> {
         grants_file: home.folder.join("grants.toml"),
         cache_dir: home.cache.clone(),
         limits: config.limits.clone(),
-        builtins: BUILTINS.to_vec(),
+        builtins: config.plugins.builtins(),
         signer: Arc::new(Credentials::new()),
     })?)
 }

@@ -5,8 +5,10 @@ use std::path::PathBuf;
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use indexmap::IndexMap;
 use ipnet::IpNet;
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::jump::Jumps;
 use crate::plugin::TargetFacts;
@@ -100,6 +102,10 @@ pub struct SshSettings {
 /// An HTTP request with its whole body.
 pub type CloudRequest = http::Request<Bytes>;
 
+/// An extension of a signed request: the only PEM certificates that its server's may lead to.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Authorities(pub Bytes);
+
 /// Holds the credentials that plugins never see.
 #[async_trait]
 pub trait Signer: Send + Sync {
@@ -112,6 +118,56 @@ pub trait Signer: Send + Sync {
         service: &str,
         request: CloudRequest,
     ) -> Result<CloudRequest, Failure>;
+
+    /// Hears that a request with these headers got a 401, and says whether to sign it again.
+    async fn rejected(&self, _target: &Target, _sent: &http::HeaderMap) -> bool {
+        false
+    }
+}
+
+/// Tells people about a target's credentials. Each answer is none if it needs no credentials.
+#[async_trait]
+pub trait Accounts: Send + Sync {
+    /// Uses no network, and runs no program.
+    async fn source(&self, target: &Target) -> Result<Option<CredentialSource>, Failure>;
+
+    /// Asks the cloud, and changes nothing there.
+    async fn identify(&self, target: &Target) -> Result<Option<Identity>, Failure>;
+}
+
+/// Where a target's credentials come from. It holds no secret.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CredentialSource {
+    /// The places that are set up, in the order in which they are tried.
+    pub from: Vec<String>,
+    /// What they say, such as the region.
+    pub details: IndexMap<String, String>,
+}
+
+impl CredentialSource {
+    pub fn new<'a>(
+        from: Vec<String>,
+        details: impl IntoIterator<Item = (&'a str, Option<&'a str>)>,
+    ) -> Self {
+        let given = details.into_iter().filter_map(|(key, it)| Some((key.into(), it?.into())));
+        Self { from, details: given.collect() }
+    }
+}
+
+/// Who a cloud takes a target's credentials for.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Identity {
+    /// An ARN, or a user's name.
+    pub user: String,
+    pub user_id: String,
+    /// The ID of the AWS account, or of the OpenStack project.
+    pub account: String,
+    /// The OpenStack project's name.
+    pub project: Option<String>,
+    pub roles: Vec<String>,
+    pub region: Option<String>,
+    /// Where each service is reached.
+    pub services: IndexMap<String, String>,
 }
 
 #[cfg(test)]

@@ -248,7 +248,7 @@ fn without_colours(text: &str) -> String {
 }
 
 /// One line of bounded length, made from text that a plugin chose.
-fn brief(text: &str) -> String {
+pub(crate) fn brief(text: &str) -> String {
     text.chars().take(512).map(|c| if c.is_control() { ' ' } else { c }).collect()
 }
 

@@ -2,6 +2,7 @@
 
 mod file;
 mod pattern;
+mod route;
 mod words;
 
 use std::path::PathBuf;
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::file::Grants;
 pub(crate) use self::pattern::{Destination, HostPattern, names_action};
+pub(crate) use self::route::Route;
 pub use self::words::plain_words;
 use crate::manifest::is_name;
 
@@ -87,6 +89,10 @@ pub(crate) fn check(capabilities: &Capabilities) -> Result<(), String> {
         if let Some(bad) = [cloud, service].into_iter().find(|name| !is_name(name, "-")) {
             return Err(format!("`{bad}` cannot name a cloud or a service"));
         }
+        if cloud == "openstack" {
+            check_routes(service, read, write)?;
+            continue;
+        }
         let is_action =
             |text: &str| text == "*" || is_name(text.strip_suffix('*').unwrap_or(text), "");
         if let Some(bad) = read.iter().chain(write).find(|action| !is_action(action)) {
@@ -94,6 +100,22 @@ pub(crate) fn check(capabilities: &Capabilities) -> Result<(), String> {
         }
     }
     Ok(())
+}
+
+fn check_routes(service: &str, read: &[String], write: &[String]) -> Result<(), String> {
+    if service.starts_with("identity") {
+        return Err("no plugin may call `identity`, where it could make credentials".into());
+    }
+    let route = |text| Route::parse(text).filter(Route::is_pattern);
+    if let Some(bad) = read.iter().chain(write).find(|it| *it != "*" && route(it).is_none()) {
+        return Err(format!(
+            "`{bad}` is not an action such as `GET /servers/*` or `POST /servers/*/action os-stop`"
+        ));
+    }
+    match read.iter().find(|action| route(action).is_none_or(|route| route.method != "GET")) {
+        Some(bad) => Err(format!("`{bad}` is under `read`, where only GET may be")),
+        None => Ok(()),
+    }
 }
 
 /// The part of `asked` that `granted` does not cover.

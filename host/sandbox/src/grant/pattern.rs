@@ -6,11 +6,16 @@ use std::str::FromStr;
 
 use url::{Host, Url};
 
+use super::Route;
+
 /// Whether an action is in a list, in which `Describe*` stands for all that start so.
 pub(crate) fn names_action(list: &[String], action: &str) -> bool {
-    list.iter().any(|entry| match entry.strip_suffix('*') {
-        Some(start) => action.starts_with(start),
-        None => entry == action,
+    let route = Route::parse(action);
+    list.iter().any(|entry| match (&route, entry.strip_suffix('*')) {
+        (_, Some("")) => true,
+        (Some(route), _) => Route::parse(entry).is_some_and(|own| own.covers(route)),
+        (None, Some(start)) => action.starts_with(start),
+        (None, None) => entry == action,
     })
 }
 

@@ -1,6 +1,10 @@
 //! Capabilities, for the person who must consent to them.
 
+use std::collections::BTreeSet;
+
 use mortise_model::manifest::{Capabilities, CloudAccess};
+
+use super::Route;
 
 /// One phrase for each, completing "it may ...".
 pub fn plain_words(capabilities: &Capabilities) -> Vec<String> {
@@ -27,7 +31,7 @@ pub fn plain_words(capabilities: &Capabilities) -> Vec<String> {
         for (purpose, actions) in [("to look, during plans too", read), ("to make changes", write)]
         {
             if !actions.is_empty() {
-                let actions = actions.join(", ");
+                let actions = described(actions);
                 words.push(format!(
                     "use your {cloud} credentials for {service}, {purpose}: {actions}"
                 ));
@@ -43,4 +47,17 @@ pub fn plain_words(capabilities: &Capabilities) -> Vec<String> {
     ];
     words.extend(flags.into_iter().filter(|(on, _)| **on).map(|(_, phrase)| phrase.to_owned()));
     words
+}
+
+/// A name such as `RunInstances` speaks for itself. Routes are summed up before they are listed.
+fn described(actions: &[String]) -> String {
+    let exact = actions.join(", ");
+    let routes: Option<Vec<_>> = actions.iter().map(|action| Route::parse(action)).collect();
+    let Some(routes) = routes else { return exact };
+    let phrases = ["read", "create", "change", "delete"].into_iter().filter_map(|verb| {
+        let meanings = routes.iter().map(Route::meaning).filter(|(own, _)| *own == verb);
+        let kinds = Vec::from_iter(meanings.map(|(_, kind)| kind).collect::<BTreeSet<_>>());
+        (!kinds.is_empty()).then(|| format!("{verb} {}", kinds.join(", ").replace(['-', '_'], " ")))
+    });
+    format!("{} ({exact})", phrases.collect::<Vec<_>>().join("; "))
 }

@@ -1,25 +1,21 @@
 //! Amazon Web Services, and clouds that speak its API.
 
 mod endpoint;
+mod identity;
 mod signing;
 mod sources;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use mortise_model::Failure;
-use mortise_model::target::{CloudRequest, Target};
+use mortise_model::target::{CloudRequest, Identity, Target};
 
 use self::sources::Account;
+pub(super) use self::sources::source;
+use super::{REREAD, RETRY, usable_for};
 use crate::lock;
-
-/// Credentials with no expiry are read again this often, so that a server sees a rotated key.
-const REREAD: Duration = Duration::from_secs(300);
-/// Credentials are renewed this long before they expire, or half way there if that is later.
-const MARGIN: Duration = Duration::from_secs(300);
-/// Calls that were waiting for a search that failed do not each search again.
-const RETRY: Duration = Duration::from_secs(1);
 
 /// A target's `profile` and `region`, which are all that its credentials depend on.
 type Selection = (Option<String>, Option<String>);
@@ -46,6 +42,13 @@ impl Aws {
         signing::sign(request, &endpoint, service, &account.credentials, SystemTime::now())
     }
 
+    pub async fn identify(&self, target: &Target) -> Result<Identity, Failure> {
+        let ec2 = endpoint::resolve(target, &*self.account(target).await?, "ec2")?;
+        let caller = identity::ask(self.sign(target, "sts", identity::question()).await?).await?;
+        let services = [("ec2".to_owned(), ec2.url.origin().ascii_serialization())].into();
+        Ok(Identity { region: Some(ec2.region), services, ..caller })
+    }
+
     async fn account(&self, target: &Target) -> Result<Arc<Account>, Failure> {
         let selection = (target.profile.clone(), target.region.clone());
         let slot = lock(&self.searches).entry(selection).or_default().clone();
@@ -60,7 +63,7 @@ impl Aws {
         };
         let (outcome, good_for) = match found {
             Ok(account) => {
-                let good_for = left(&account).map_or(REREAD, |left| left - MARGIN.min(left / 2));
+                let good_for = left(&account).map_or(REREAD, usable_for);
                 (Ok(Arc::new(account)), good_for)
             }
             // A renewal that fails early does no harm while the old credentials last.

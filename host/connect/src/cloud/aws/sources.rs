@@ -14,7 +14,7 @@ use aws_config::{BehaviorVersion, Region, imds};
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::ProvideCredentials;
 use aws_credential_types::provider::error::CredentialsError;
-use mortise_model::target::Target;
+use mortise_model::target::{CredentialSource, Target};
 use mortise_model::{Failure, FailureKind};
 
 use crate::variable;
@@ -23,6 +23,16 @@ use crate::variable;
 const METADATA_CONNECT_LIMIT: Duration = Duration::from_millis(200);
 const METADATA_LIMIT: Duration = Duration::from_secs(1);
 const SOURCE_LIMIT: Duration = Duration::from_secs(60);
+
+/// A profile with none of these holds only settings.
+const PROFILE_CREDENTIALS: [&str; 6] = [
+    "aws_access_key_id",
+    "role_arn",
+    "sso_session",
+    "sso_start_url",
+    "credential_process",
+    "login_session",
+];
 
 pub(super) struct Account {
     pub credentials: Credentials,
@@ -39,7 +49,8 @@ enum Source {
     Metadata,
 }
 
-pub(super) async fn find(target: &Target) -> Result<Account, Failure> {
+/// The profiles and the region, which take no network to find.
+async fn configuration(target: &Target) -> Result<(ProfileSet, Option<String>), Failure> {
     let selected = target.profile.clone().map(Into::into);
     let (disk, environment, files) = Default::default();
     let profiles = aws_config::profile::load(&disk, &environment, &files, selected).await;
@@ -60,6 +71,23 @@ pub(super) async fn find(target: &Target) -> Result<Account, Failure> {
             }
         },
     };
+    Ok((profiles, region))
+}
+
+pub(in crate::cloud) async fn source(target: &Target) -> Result<CredentialSource, Failure> {
+    let (profiles, region) = configuration(target).await?;
+    let profile = profiles.selected_profile();
+    let set_up = chain(target).iter().filter(|source| source.is_set_up(&profiles));
+    let from: Vec<_> = set_up.map(|source| source.name(profile)).collect();
+    if from.is_empty() {
+        return Err(none_found(target, profile));
+    }
+    Ok(CredentialSource::new(from, [("region", region.as_deref())]))
+}
+
+pub(super) async fn find(target: &Target) -> Result<Account, Failure> {
+    let (profiles, region) = configuration(target).await?;
+    let profile = profiles.selected_profile();
     // Assuming a role needs some region, even when the lack of one is about to be reported.
     let for_roles = Region::new(region.clone().unwrap_or_else(|| "us-east-1".to_owned()));
     let credentials = credentials(target, profile, for_roles).await?;
@@ -80,27 +108,17 @@ async fn credentials(
     profile: &str,
     region: Region,
 ) -> Result<Credentials, Failure> {
-    use Source::{Container, Environment, Metadata, Profile, WebIdentity};
-    // A target that names a profile must never act as some other account that happens to be set.
-    let chain: &[Source] = match target.profile {
-        Some(_) => &[Profile],
-        None => &[Environment, Profile, WebIdentity, Container, Metadata],
-    };
     let config = ProviderConfig::without_region()
         .with_region(Some(region))
         .with_behavior_version(Some(BehaviorVersion::latest()));
-    let mut looked = String::from("Mortise looked at:");
-    for &source in chain {
+    for &source in chain(target) {
         let name = source.name(profile);
         let outcome = tokio::time::timeout(SOURCE_LIMIT, source.ask(&config, profile))
             .await
             .unwrap_or_else(|_| Err(CredentialsError::provider_timed_out(SOURCE_LIMIT)));
         match (source, outcome) {
             (_, Ok(credentials)) => return Ok(credentials),
-            (Metadata, Err(_)) if metadata_is_off() => looked += &format!("\n- {name} (disabled)"),
-            (Metadata, Err(_)) | (_, Err(CredentialsError::CredentialsNotLoaded(_))) => {
-                looked += &format!("\n- {name}");
-            }
+            (Source::Metadata, Err(_)) | (_, Err(CredentialsError::CredentialsNotLoaded(_))) => {}
             // Going on to the next source could act as another account.
             (_, Err(error)) => {
                 let kind = match error {
@@ -113,12 +131,26 @@ async fn credentials(
             }
         }
     }
-    Err(Failure::new(FailureKind::Denied, "no AWS credentials were found")
+    Err(none_found(target, profile))
+}
+
+/// A target that names a profile must never act as some other account that happens to be set.
+fn chain(target: &Target) -> &'static [Source] {
+    use Source::{Container, Environment, Metadata, Profile, WebIdentity};
+    match target.profile {
+        Some(_) => &[Profile],
+        None => &[Environment, Profile, WebIdentity, Container, Metadata],
+    }
+}
+
+fn none_found(target: &Target, profile: &str) -> Failure {
+    let looked = chain(target).iter().map(|source| format!("\n- {}", source.name(profile)));
+    Failure::new(FailureKind::Denied, "no AWS credentials were found")
         .hint(match target.profile {
             Some(_) => format!("run `aws configure --profile {profile}`, or mend `profile`"),
             None => "export AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE".to_owned(),
         })
-        .detail(looked))
+        .detail(format!("Mortise looked at:{}", looked.collect::<String>()))
 }
 
 impl Source {
@@ -128,7 +160,24 @@ impl Source {
             Self::Profile => format!("profile `{profile}` in {}", file_names()),
             Self::WebIdentity => "web identity (AWS_WEB_IDENTITY_TOKEN_FILE)".to_owned(),
             Self::Container => "the container's role (AWS_CONTAINER_CREDENTIALS_*)".to_owned(),
+            Self::Metadata if metadata_is_off() => {
+                "the instance metadata service (disabled)".into()
+            }
             Self::Metadata => "the instance metadata service".to_owned(),
+        }
+    }
+
+    fn is_set_up(self, profiles: &ProfileSet) -> bool {
+        let is_set = |name| variable(name).is_some();
+        match self {
+            Self::Environment => is_set("AWS_ACCESS_KEY_ID"),
+            Self::Profile => PROFILE_CREDENTIALS.iter().any(|key| profiles.get(key).is_some()),
+            Self::WebIdentity => is_set("AWS_WEB_IDENTITY_TOKEN_FILE"),
+            Self::Container => {
+                is_set("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI")
+                    || is_set("AWS_CONTAINER_CREDENTIALS_FULL_URI")
+            }
+            Self::Metadata => !metadata_is_off(),
         }
     }
 

@@ -9,6 +9,7 @@ use mortise_model::target::CloudRequest;
 use url::{Url, form_urlencoded};
 
 use super::overrides_method;
+use crate::grant::Route;
 use crate::manifest::is_name;
 
 /// Why a request cannot be signed.
@@ -31,27 +32,75 @@ const AWS_HEADERS: [&str; 8] = [
 /// Words in the names of headers that say who is asking.
 const IDENTITY_WORDS: [&str; 5] = ["auth", "token", "cookie", "signature", "forwarded"];
 
+pub(super) struct Action {
+    /// As a grant names it.
+    pub name: String,
+    /// It only asks whether it would be allowed.
+    pub dry_run: bool,
+}
+
 /// Also drops the headers by which the request could claim another identity.
 pub(super) fn identify(
     cloud: &str,
+    service: &str,
     url: &Url,
     request: &mut CloudRequest,
-) -> Result<String, Doubt> {
+) -> Result<Action, Doubt> {
     if overrides_method(request.headers(), url) {
         return Err("it overrides its own method");
     }
-    if cloud == "aws" {
-        let action = aws(url, request)?;
-        keep(request.headers_mut(), |name| AWS_HEADERS.contains(&name));
-        return Ok(action);
+    if request.headers().contains_key(header::CONTENT_ENCODING) {
+        return Err("its body is encoded");
     }
-    // Other clouds have REST interfaces, in which the method is the action.
-    let path = url.path().to_ascii_lowercase();
-    if ["%2f", "%5c", "%2e", "%25", ";"].iter().any(|hidden| path.contains(hidden)) {
+    if cloud == "aws" {
+        let name = aws(url, request)?;
+        // Other services pass over a parameter that they do not know, and would act.
+        let dry_run = service == "ec2" && is_dry_run(url, request);
+        keep(request.headers_mut(), |name| AWS_HEADERS.contains(&name));
+        return Ok(Action { name, dry_run });
+    }
+    let name = rest(url, request)?;
+    keep(request.headers_mut(), |name| !IDENTITY_WORDS.iter().any(|word| name.contains(word)));
+    Ok(Action { name, dry_run: false })
+}
+
+fn rest(url: &Url, request: &CloudRequest) -> Result<String, Doubt> {
+    let path = url.path();
+    // A server decodes the path before it routes, and may drop an ending such as `.json`.
+    let hides = |escape: &str| {
+        let byte = escape.get(..2).and_then(|hex| u8::from_str_radix(hex, 16).ok());
+        byte.is_none_or(|it| it.is_ascii_alphanumeric() || it < b' ' || b"/\\.%;".contains(&it))
+    };
+    if path.split('%').skip(1).any(hides) || path.contains(';') || path.contains("/action.") {
         return Err("its path could be read in more than one way");
     }
-    keep(request.headers_mut(), |name| !IDENTITY_WORDS.iter().any(|word| name.contains(word)));
-    checked(request.method().as_str())
+    let name = format!("{} {path}", request.method());
+    let route =
+        Route::parse(&name).ok_or("its method is unusual, or its path has an empty part")?;
+    if !route.takes_operation() {
+        return Ok(name);
+    }
+    let media = only(request.headers(), "content-type")?.and_then(|it| it.split(';').next());
+    let operations: Vec<_> = match (media, serde_json::from_slice(request.body())) {
+        (Some("application/json"), Ok(Json::Object(body))) => body.keys().cloned().collect(),
+        _ => Vec::new(),
+    };
+    match &operations[..] {
+        [operation] if is_name(operation, "-_") => Ok(format!("{name} {operation}")),
+        _ => Err("its body is not JSON with one key, so its action cannot be told"),
+    }
+}
+
+/// For a request whose form is known to be plain.
+fn is_dry_run(url: &Url, request: &CloudRequest) -> bool {
+    let parameters = url.query_pairs().chain(form_urlencoded::parse(request.body()));
+    let said: Vec<_> =
+        parameters.filter(|(key, _)| key.to_ascii_lowercase().starts_with("dryrun")).collect();
+    // EC2 takes the parameters of a POST from its body.
+    let in_one_place = request.method() == Method::GET || url.query().is_none();
+    in_one_place
+        && !request.headers().contains_key(TARGET)
+        && said == [("DryRun".into(), "true".into())]
 }
 
 fn keep(headers: &mut HeaderMap, wanted: impl Fn(&str) -> bool) {
@@ -65,9 +114,6 @@ fn aws(url: &Url, request: &CloudRequest) -> Result<String, Doubt> {
     let (headers, body) = (request.headers(), request.body());
     if url.path() != "/" {
         return Err("its path is not `/`, so its action cannot be told");
-    }
-    if headers.contains_key(header::CONTENT_ENCODING) {
-        return Err("its body is encoded");
     }
     let query = url.query().unwrap_or_default().as_bytes();
     let content_type =

@@ -1,21 +1,24 @@
 //! Requests to `https://SERVICE.CLOUD.invalid/`, which the host checks, signs and sends on.
 
 use bytes::Bytes;
-use http::{HeaderMap, Request, Response};
+use http::{HeaderMap, Request, Response, StatusCode};
 use mortise_model::manifest::{Capabilities, CloudAccess};
 use mortise_model::{Failure, FailureKind};
 use url::Url;
 use wasmtime_wasi_http::{Error, WasiBody};
 
-use super::action;
+use super::action::{self, Action};
 use super::address::Reachable;
 use super::exchange::Exchange;
 use super::scrub::Secrets;
-use crate::grant::{Destination, names_action};
-use crate::scope::{Mode, Refusal, Scope, Subject};
+use crate::grant::{Destination, Route, names_action};
+use crate::scope::{Mode, Refusal, Scope, Subject, brief};
 
 /// Real credentials are longer. Masking a simulator's `test` would garble honest replies.
 const SHORTEST_CREDENTIAL: usize = 16;
+
+/// A token may be revoked while the request that renewed it is on its way.
+const RENEWALS: usize = 2;
 
 /// What signing adds that is no credential.
 const PUBLIC_HEADERS: [&str; 7] = [
@@ -41,23 +44,25 @@ impl Service {
         Some(Self { cloud: cloud.into(), name: name.into() })
     }
 
-    fn needed(&self, mode: Mode, action: &str) -> Capabilities {
-        let action = vec![action.to_owned()];
-        let (read, write) = if mode == Mode::Change { (vec![], action) } else { (action, vec![]) };
+    fn needed(&self, mode: Mode, Action { name, dry_run }: &Action) -> Capabilities {
+        let changes = Route::parse(name)
+            .map_or(mode == Mode::Change || *dry_run, |route| route.method != "GET");
+        let action = vec![name.clone()];
+        let (read, write) = if changes { (vec![], action) } else { (action, vec![]) };
         let access =
             CloudAccess { cloud: self.cloud.clone(), service: self.name.clone(), read, write };
         Capabilities { clouds: vec![access], ..Capabilities::default() }
     }
 
-    fn check(&self, subject: &Subject, action: &str) -> Result<(), Refusal> {
+    fn check(&self, subject: &Subject, action: &Action) -> Result<(), Refusal> {
         let same =
             |access: &&CloudAccess| access.cloud == self.cloud && access.service == self.name;
         let granted = || subject.grant.capabilities.clouds.iter().filter(same);
-        if granted().any(|access| names_action(&access.read, action)) {
+        if granted().any(|access| names_action(&access.read, &action.name)) {
             Ok(())
-        } else if !granted().any(|access| names_action(&access.write, action)) {
+        } else if !granted().any(|access| names_action(&access.write, &action.name)) {
             Err(Refusal::Ungranted(self.needed(subject.mode, action)))
-        } else if subject.mode < Mode::Change {
+        } else if subject.mode < Mode::Change && !action.dry_run {
             Err(Refusal::Mode)
         } else {
             Ok(())
@@ -90,33 +95,50 @@ pub(super) async fn send(
     *request.headers_mut() = head.headers;
     // The parsed URL has no `..` left in it that could lead out of the service's endpoint.
     *request.uri_mut() = url.as_str().parse().map_err(|_| Error::HttpRequestUriInvalid)?;
-    let action = match action::identify(cloud, url, &mut request) {
+    let action = match action::identify(cloud, name, url, &mut request) {
         Ok(action) => action,
         Err(why) => return Err(exchange.refuse(&attempt, Refusal::Never(why.into()))),
     };
-    exchange.used.record.action = format!("{name}:{action}");
+    let called =
+        format!("{name}:{}{}", action.name, if action.dry_run { " (dry run)" } else { "" });
+    exchange.used.record.action = brief(&called);
     if let Err(refusal) = service.check(subject, &action) {
-        return Err(exchange.refuse(&format!("call {name}:{action} on {cloud}"), refusal));
+        return Err(exchange.refuse(&format!("call {called} on {cloud}"), refusal));
     }
 
-    let unsigned = request.headers().clone();
-    let signing = scope.host.signer.sign(target, name, request);
-    let signed = exchange.used.during(signing).await.and_then(|signed| {
-        reqwest::Request::try_from(signed).map_err(|_| {
-            let message = format!("the endpoint of target `{}` is not a URL", target.name);
-            Failure::new(FailureKind::Invalid, message)
-        })
-    });
-    let signed = match signed {
-        Ok(signed) => signed,
-        Err(failure) => return Err(exchange.abandon(failure)),
-    };
-    if let Some(endpoint) = Destination::of(signed.url()) {
-        exchange.used.record.place = endpoint.to_string();
+    let (signer, mut renewals) = (&scope.host.signer, 0);
+    loop {
+        let signing = signer.sign(target, name, request.clone());
+        let signed = exchange.used.during(signing).await.and_then(|mut signed| {
+            let authorities = signed.extensions_mut().remove();
+            let signed = reqwest::Request::try_from(signed).map_err(|_| {
+                let message = format!("the endpoint of target `{}` is not a URL", target.name);
+                Failure::new(FailureKind::Invalid, message)
+            });
+            Ok((signed?, authorities))
+        });
+        let (signed, authorities) = match signed {
+            Ok(signed) => signed,
+            Err(failure) => return Err(exchange.abandon(failure)),
+        };
+        if let Some(endpoint) = Destination::of(signed.url()) {
+            exchange.used.record.place = endpoint.to_string();
+        }
+        let sent = signed.headers().clone();
+        let secrets = credentials(request.headers(), &sent);
+        // The operator chose the endpoint, so it may be anywhere.
+        let reply;
+        (exchange, reply) =
+            exchange.send(signed, Reachable::Anywhere, authorities, secrets).await?;
+        // A service checks the token before it does anything, so sending again repeats nothing.
+        let again = reply.status() == StatusCode::UNAUTHORIZED
+            && renewals < RENEWALS
+            && exchange.used.during(signer.rejected(target, &sent)).await;
+        if !again {
+            return Ok(exchange.finish(reply));
+        }
+        renewals += 1;
     }
-    let secrets = credentials(&unsigned, signed.headers());
-    // The operator chose the endpoint, so it may be anywhere.
-    exchange.finish(signed, Reachable::Anywhere, secrets).await
 }
 
 /// What signing added, whole and in the parts that a server might quote.

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use mortise_model::target::Authorities;
 use mortise_model::{Failure, FailureKind};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use reqwest::{Client, redirect};
+use reqwest::{Certificate, Client, redirect};
 use tokio::sync::Mutex;
 
 use super::address::Reachable;
@@ -16,23 +17,27 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Shorter than servers wait, so that a request seldom meets a connection as it closes.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 
-/// One pool for each rule about addresses, so that no plugin inherits a connection which it
-/// could not have made.
+/// One pool for each rule about addresses and certificates, so that no plugin inherits a
+/// connection which it could not have made.
 #[derive(Default)]
-pub(crate) struct Connections(Mutex<HashMap<(Reachable, bool), Client>>);
+pub(crate) struct Connections(Mutex<HashMap<Rules, Client>>);
+
+type Rules = (Reachable, bool, Option<Authorities>);
 
 impl Connections {
     pub(super) async fn client(
         &self,
         reachable: Reachable,
         secure: bool,
+        authorities: Option<Authorities>,
     ) -> Result<Client, Failure> {
         let mut clients = self.0.lock().await;
-        let key = (reachable.clone(), secure);
+        let key = (reachable, secure, authorities);
         if let Some(client) = clients.get(&key) {
             return Ok(client.clone());
         }
-        let client = off_thread(move || build(reachable, secure)).await.map_err(|error| {
+        let rules = key.clone();
+        let client = off_thread(move || build(rules)).await.map_err(|error| {
             let cause = std::error::Error::source(&error).unwrap_or(&error);
             Failure::new(FailureKind::Fatal, format!("cannot set up HTTPS: {cause}"))
                 .hint("install the system's CA certificates, or set SSL_CERT_FILE")
@@ -41,7 +46,7 @@ impl Connections {
     }
 }
 
-fn build(reachable: Reachable, secure: bool) -> reqwest::Result<Client> {
+fn build((reachable, secure, authorities): Rules) -> reqwest::Result<Client> {
     let builder = Client::builder()
         .dns_resolver(reachable)
         .redirect(redirect::Policy::none())
@@ -50,8 +55,14 @@ fn build(reachable: Reachable, secure: bool) -> reqwest::Result<Client> {
         .http1_only()
         .connect_timeout(CONNECT_TIMEOUT)
         .pool_idle_timeout(IDLE_TIMEOUT);
-    // Reading the system's certificates is slow, and plain HTTP needs none.
-    if secure { builder.build() } else { builder.tls_certs_only([]).build() }
+    match authorities {
+        Some(Authorities(pem)) => {
+            builder.tls_certs_only(Certificate::from_pem_bundle(&pem)?).build()
+        }
+        None if secure => builder.build(),
+        // Reading the system's certificates is slow, and plain HTTP needs none.
+        None => builder.tls_certs_only([]).build(),
+    }
 }
 
 /// The client connects to just what this returns, so there is no second lookup to poison.

@@ -7,6 +7,7 @@ use std::time::Duration;
 use bytes::{Bytes, BytesMut};
 use http::{HeaderValue, Response, header};
 use http_body_util::BodyExt;
+use mortise_model::target::Authorities;
 use mortise_model::{Failure, FailureKind};
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody};
 
@@ -80,12 +81,13 @@ impl Exchange {
 
     /// Sends a request that has passed its checks. A redirect is a reply like any other: if the
     /// plugin follows it, that is a new request.
-    pub async fn finish(
+    pub async fn send(
         self,
         mut request: reqwest::Request,
         reachable: Reachable,
+        authorities: Option<Authorities>,
         secrets: Secrets,
-    ) -> Result<Response<Bytes>, Error> {
+    ) -> Result<(Self, Response<Bytes>), Error> {
         if !secrets.is_empty() {
             // An echoed secret must come whole and in the clear, or it could not be found.
             request
@@ -94,7 +96,8 @@ impl Exchange {
             request.headers_mut().remove(header::RANGE);
         }
         let secure = request.url().scheme() == "https";
-        let client = match self.scope.host.connections.client(reachable, secure).await {
+        let client = match self.scope.host.connections.client(reachable, secure, authorities).await
+        {
             Ok(client) => client,
             Err(failure) => return Err(self.abandon(failure)),
         };
@@ -108,8 +111,13 @@ impl Exchange {
             let failure = Failure::new(FailureKind::Fatal, message);
             return Err(self.abandon(failure.hint("it must honour `Accept-Encoding: identity`")));
         };
+        Ok((self, reply))
+    }
+
+    /// Records the reply that the plugin gets.
+    pub fn finish(self, reply: Response<Bytes>) -> Response<Bytes> {
         self.used.end(reply.status().as_str());
-        Ok(reply)
+        reply
     }
 
     async fn receive(

@@ -44,7 +44,8 @@ pub(super) async fn send(
     let mut request = reqwest::Request::new(head.method, url);
     *request.headers_mut() = head.headers;
     *request.body_mut() = Some(body.into());
-    exchange.finish(request, reachable, secrets).await
+    let (exchange, reply) = exchange.send(request, reachable, None, secrets).await?;
+    Ok(exchange.finish(reply))
 }
 
 async fn add_secrets(
