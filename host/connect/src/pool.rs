@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use mortise_model::machine::{Login, Machines, Transport, Workplace};
+use mortise_model::machine::{DeploymentKey, Login, Machines, Transport, Workplace};
 use mortise_model::store::Store;
 use mortise_model::target::Target;
 use mortise_model::{Digest, Failure, ObjectId};
 
 use crate::local::{self, Local};
 use crate::lock;
-use crate::ssh::{Client, Link, Ssh};
+use crate::ssh::{self, Client, Link, Ssh};
 use crate::workplace::{Exits, Folder};
 
 /// Reaches machines over SSH, with one connection for each, and those on the host directly.
@@ -87,6 +87,10 @@ impl Machines for Pool {
                 }
             }
         })
+    }
+
+    fn public_key(&self, key: &DeploymentKey) -> String {
+        ssh::grow(key).public_key().to_string()
     }
 
     async fn disconnect(&self, machine: &ObjectId) {

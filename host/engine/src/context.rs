@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use mortise_model::files::{Bundle, Files};
+use mortise_model::machine::DeploymentKey;
 use mortise_model::plugin::{CapabilityCall, Observer, Reach, Request};
 use mortise_model::store::{StoreError, StoreResult};
 use mortise_model::target::Target;
@@ -33,6 +34,8 @@ pub struct Context {
     pub catalogue: Catalogue,
     pub secrets: Secrets,
     pub audit: Audit,
+    pub key: Option<DeploymentKey>,
+    public_key: Option<String>,
     blobs: Mutex<HashMap<Digest, Bytes>>,
 }
 
@@ -103,6 +106,8 @@ impl Context {
             catalogue: Catalogue::new(engine, record.pins.clone(), upgrade),
             secrets,
             audit: Audit::default(),
+            key: record.key.clone(),
+            public_key: record.key.as_ref().map(|key| engine.machines.public_key(key)),
             blobs: Mutex::default(),
         })
     }
@@ -208,6 +213,7 @@ impl Context {
         let mut call = self.call(binding, object.address(), spec, files, log);
         call.request.id = object.id.clone();
         call.request.state = object.state.clone();
+        call.request.public_key = self.public_key.clone().unwrap_or_default();
         if binding.kind.uses_signals() {
             let signals = self.engine.inbox.signals(&self.deployment, &object.id, &binding.target);
             call.reach.signals = Some(signals);

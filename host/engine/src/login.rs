@@ -124,7 +124,7 @@ impl Context {
         resource: &ObjectId,
     ) -> Result<Arc<dyn Workplace>, Failure> {
         let binding = self.bind(machine).await.map_err(|it| denied(it.message))?;
-        let login = vouched_login(&binding, machine)?;
+        let login = Login { deployment_key: self.key.clone(), ..vouched_login(&binding, machine)? };
         Ok(self.engine.machines.workplace(&machine.id, &login, &binding.target, resource))
     }
 }

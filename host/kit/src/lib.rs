@@ -5,6 +5,7 @@
 
 mod cut;
 mod life;
+mod needs;
 mod object;
 mod offline;
 mod portable;
@@ -24,6 +25,7 @@ use mortise_model::target::Target;
 pub use tokio_util::sync::CancellationToken;
 
 use crate::cut::Cut;
+use crate::needs::Needs;
 use crate::report::Fault;
 pub use crate::report::{Check, Checked, LeftBehind, Status, TypeReport};
 use crate::subject::Subject;
@@ -53,14 +55,15 @@ impl Kit {
         let subject = Subject::new(self, type_name, spec, configs);
         let mut report =
             TypeReport { name: type_name.to_owned(), checks: Vec::new(), left_behind: Vec::new() };
-        let mut obstacle = None;
+        let (mut needs, mut obstacle) = (Needs::new(self), None);
         for check in Check::ALL.into_iter().filter(|it| spec.portable || !it.is_for_portable()) {
             if self.stop.is_cancelled() {
                 obstacle = Some("the kit was interrupted".to_owned());
             }
             let checked = match obstacle.as_deref().or_else(|| needless(&subject, check)) {
                 Some(why) => Checked::skipped(check, why),
-                None => match self.stop.run_until_cancelled(run(&subject, check)).await {
+                None => match self.stop.run_until_cancelled(run(&subject, &mut needs, check)).await
+                {
                     Some(result) => Checked::of(check, result),
                     None => Checked::skipped(check, "the kit was interrupted"),
                 },
@@ -72,6 +75,7 @@ impl Kit {
             report.left_behind.extend(subject.sweep(checked.status == Status::Passed).await);
             report.checks.push(checked);
         }
+        report.left_behind.extend(needs.sweep().await);
         Some(report)
     }
 }
@@ -89,21 +93,24 @@ fn needless(subject: &Subject, check: Check) -> Option<&'static str> {
     }
 }
 
-async fn run(subject: &Subject<'_>, check: Check) -> Result<(), Fault> {
-    let configs = &subject.configs;
+async fn run(subject: &Subject<'_>, needs: &mut Needs<'_>, check: Check) -> Result<(), Fault> {
+    let configs = &match check {
+        Check::Manifest | Check::PortableSchema => Vec::new(),
+        _ => needs.fill(&subject.configs).await?,
+    };
     match check {
         Check::Manifest => offline::manifest(subject),
         Check::PortableSchema => portable::schema(subject).await,
         Check::Validate => offline::validate(subject, configs).await,
         Check::EmptyDiff => offline::empty_diff(subject).await,
-        Check::UnknownValues => offline::unknown_values(subject).await,
+        Check::UnknownValues => offline::unknown_values(subject, configs).await,
         Check::Create => life::whole(subject, &configs[..1], Cut::Never).await,
         Check::Update => life::whole(subject, configs, Cut::Never).await,
-        Check::RepeatedCreate => life::repeated_create(subject).await,
-        Check::DeleteTwice => life::delete_twice(subject).await,
-        Check::DeleteWithoutState => life::delete_without_state(subject).await,
+        Check::RepeatedCreate => life::repeated_create(subject, &configs[0]).await,
+        Check::DeleteTwice => life::delete_twice(subject, &configs[0]).await,
+        Check::DeleteWithoutState => life::delete_without_state(subject, &configs[0]).await,
         Check::LostAnswers => life::whole(subject, configs, Cut::Answers).await,
         Check::DroppedCalls => life::whole(subject, configs, Cut::Midway).await,
-        Check::PortableSuite => portable::suite(subject).await,
+        Check::PortableSuite => portable::suite(subject, needs).await,
     }
 }

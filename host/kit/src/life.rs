@@ -19,8 +19,8 @@ pub async fn whole(subject: &Subject<'_>, configs: &[Json], cut: Cut) -> Result<
     down(&mut object).await
 }
 
-pub async fn repeated_create(subject: &Subject<'_>) -> Result<(), Fault> {
-    let mut object = Object::new(subject, &subject.configs[0], Cut::Never);
+pub async fn repeated_create(subject: &Subject<'_>, config: &Json) -> Result<(), Fault> {
+    let mut object = Object::new(subject, config, Cut::Never);
     let request = object.request();
     object.step(Create, request.clone()).await?;
     let first = object.outputs.clone();
@@ -30,8 +30,8 @@ pub async fn repeated_create(subject: &Subject<'_>) -> Result<(), Fault> {
     down(&mut object).await
 }
 
-pub async fn delete_twice(subject: &Subject<'_>) -> Result<(), Fault> {
-    let mut object = up(subject, &subject.configs[0], Cut::Never).await?;
+pub async fn delete_twice(subject: &Subject<'_>, config: &Json) -> Result<(), Fault> {
+    let mut object = up(subject, config, Cut::Never).await?;
     object.steps(&[Stop]).await?;
     let state = object.state.clone();
     object.steps(&[Delete]).await?;
@@ -44,22 +44,26 @@ pub async fn delete_twice(subject: &Subject<'_>) -> Result<(), Fault> {
 }
 
 /// A `create` that was cut off leaves no state, whether or not it made anything.
-pub async fn delete_without_state(subject: &Subject<'_>) -> Result<(), Fault> {
+pub async fn delete_without_state(subject: &Subject<'_>, config: &Json) -> Result<(), Fault> {
     let explain = |fault: Fault| Fault {
         help: Some("when `state` is null, `delete` must look for the object by `id`".to_owned()),
         ..fault.when("with no state")
     };
-    let mut object = Object::new(subject, &subject.configs[0], Cut::Never);
+    let mut object = Object::new(subject, config, Cut::Never);
     object.steps(&[Create]).await?;
     let state = std::mem::take(&mut object.state);
     object.steps(&[Delete]).await.map_err(explain)?;
     expect_gone(&object, &state).await.map_err(explain)?;
 
-    let mut never_made = Object::new(subject, &subject.configs[0], Cut::Never);
+    let mut never_made = Object::new(subject, config, Cut::Never);
     never_made.steps(&[Delete]).await.map_err(explain)
 }
 
-async fn up<'a>(subject: &'a Subject<'a>, config: &Json, cut: Cut) -> Result<Object<'a>, Fault> {
+pub async fn up<'a>(
+    subject: &'a Subject<'a>,
+    config: &Json,
+    cut: Cut,
+) -> Result<Object<'a>, Fault> {
     let mut object = Object::new(subject, config, cut);
     object.steps(&[Create, Configure, Start]).await?;
     expect_no_drift(&mut object).await?;

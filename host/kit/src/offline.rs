@@ -108,8 +108,8 @@ pub async fn empty_diff(subject: &Subject<'_>) -> Result<(), Fault> {
 }
 
 /// A plan that was made before a value was known must not promise less than then happens.
-pub async fn unknown_values(subject: &Subject<'_>) -> Result<(), Fault> {
-    for (previous, config) in subject.configs.iter().zip(&subject.configs[1..]) {
+pub async fn unknown_values(subject: &Subject<'_>, configs: &[Json]) -> Result<(), Fault> {
+    for (previous, config) in configs.iter().zip(&configs[1..]) {
         let known = Request { previous: previous.clone(), ..subject.proposal(config) };
         for change in subject.diff(&known).await?.changes {
             let when = format!("with `{}` unknown", change.property);

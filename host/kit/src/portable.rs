@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::cut::Cut;
+use crate::needs::Needs;
 use crate::report::Fault;
 use crate::subject::Subject;
 use crate::{life, offline, schema};
@@ -25,7 +26,7 @@ struct Portable {
 struct Suite {
     /// One object goes through these.
     life: Vec<Json>,
-    /// These name other objects, so they are only fitted to the provider's schema.
+    /// These differ from cloud to cloud, so they are only fitted to the provider's schema.
     accepted: Vec<Json>,
     machine: bool,
 }
@@ -98,10 +99,10 @@ pub async fn schema(subject: &Subject<'_>) -> Result<(), Fault> {
     Ok(())
 }
 
-pub async fn suite(subject: &Subject<'_>) -> Result<(), Fault> {
-    let suite = portable(subject.name)?.suite;
-    offline::validate(subject, &suite.life).await?;
-    life::whole(subject, &suite.life, Cut::Never).await
+pub async fn suite(subject: &Subject<'_>, needs: &mut Needs<'_>) -> Result<(), Fault> {
+    let configs = needs.fill(&portable(subject.name)?.suite.life).await?;
+    offline::validate(subject, &configs).await?;
+    life::whole(subject, &configs, Cut::Never).await
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use mortise_model::machine::{Login, Transport};
+use mortise_model::machine::{DeploymentKey, Login, Transport};
 use mortise_model::manifest::TypeSpec;
 use mortise_model::plugin::{Diff, Reach, Request};
 use mortise_model::{Address, Json, ObjectId, StepKey};
@@ -28,6 +28,8 @@ pub struct Subject<'a> {
     pub improvised: bool,
     pub machine: ObjectId,
     pub sender: Sender,
+    /// Its private half is kept nowhere.
+    public_key: String,
     /// Every object that the check under way has begun to make.
     pub traces: Mutex<Vec<Trace>>,
 }
@@ -43,7 +45,8 @@ impl<'a> Subject<'a> {
         let configs = if improvised { vec![json!({})] } else { configs };
         let machine = ObjectId::new(fresh_id());
         let (sender, traces) = Default::default();
-        Self { kit, name, spec, configs, improvised, machine, sender, traces }
+        let public_key = kit.machines.public_key(&DeploymentKey(rand::random()));
+        Self { kit, name, spec, configs, improvised, machine, sender, public_key, traces }
     }
 
     /// With a key of its own.
@@ -57,6 +60,7 @@ impl<'a> Subject<'a> {
             config: config.clone(),
             state: state.clone(),
             target: self.kit.target.facts(),
+            public_key: self.public_key.clone(),
             ..Request::default()
         }
     }
@@ -76,6 +80,7 @@ impl<'a> Subject<'a> {
             port: None,
             existing: false,
             access: Default::default(),
+            deployment_key: None,
         };
         let workplace = || machines.workplace(&self.machine, &login, target, id);
         Reach {

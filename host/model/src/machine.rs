@@ -26,6 +26,20 @@ pub struct Login {
     pub existing: bool,
     #[serde(skip)]
     pub access: Access,
+    /// Offered to a machine that a provider made, beside the target's credentials.
+    #[serde(skip)]
+    pub deployment_key: Option<DeploymentKey>,
+}
+
+/// The seed of the Ed25519 key that is made for each deployment. It never leaves the host.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct DeploymentKey(pub [u8; 32]);
+
+/// Says nothing, so that a stray `{:?}` leaks nothing.
+impl std::fmt::Debug for DeploymentKey {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("DeploymentKey").finish_non_exhaustive()
+    }
 }
 
 /// What a machine's resource says under `login`. No plugin sees it.
@@ -154,6 +168,9 @@ pub trait Machines: Send + Sync {
         target: &Arc<Target>,
         resource: &ObjectId,
     ) -> Arc<dyn Workplace>;
+
+    /// The key's public half, as a line of `authorized_keys`.
+    fn public_key(&self, key: &DeploymentKey) -> String;
 
     /// Drops the connection to a machine that has restarted or moved.
     async fn disconnect(&self, machine: &ObjectId);

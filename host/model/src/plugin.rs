@@ -33,6 +33,7 @@ pub struct Request {
     pub state: Json,
     pub import: Option<String>,
     pub target: TargetFacts,
+    pub public_key: String,
 }
 
 /// All that a plugin learns of its target.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use mortise_model::jump::Jump;
-use mortise_model::machine::Login;
+use mortise_model::machine::{DeploymentKey, Login};
 use mortise_model::target::Target;
 
 use crate::{host_and_port, variable};
@@ -18,6 +18,8 @@ pub(super) struct Endpoint {
     /// The machine's own credentials, which take the place of the target's.
     pub password: Option<String>,
     pub private_key: Option<String>,
+    /// Offered beside the target's credentials, to what the deployment may have made.
+    pub deployment_key: Option<DeploymentKey>,
     /// The last jump host on the way to it.
     pub via: Option<Box<Endpoint>>,
 }
@@ -62,7 +64,7 @@ impl Endpoint {
             Some(jumps) => (Some(jumps), Role::OwnJump { for_made: !login.existing }),
             None => (settings.jump.as_ref(), Role::TargetJump),
         };
-        let hop = |via, jump| Some(Box::new(Self::of_jump(jump, jump_role, via, target)));
+        let hop = |via, jump| Some(Box::new(Self::of_jump(jump, jump_role, via, login, target)));
         let via = jumps.iter().flat_map(|jumps| &jumps.0).fold(None, hop);
 
         // A provider's user is a guess from the image, and an existing host's is the user's word.
@@ -78,11 +80,18 @@ impl Endpoint {
             role,
             password: access.password.clone(),
             private_key: access.private_key.clone(),
+            deployment_key: login.deployment_key.clone().filter(|_| role.may_be_new()),
             via,
         }
     }
 
-    fn of_jump(jump: &Jump, role: Role, via: Option<Box<Self>>, target: &Target) -> Self {
+    fn of_jump(
+        jump: &Jump,
+        role: Role,
+        via: Option<Box<Self>>,
+        login: &Login,
+        target: &Target,
+    ) -> Self {
         Self {
             host: jump.host.clone(),
             port: jump.port.unwrap_or(22),
@@ -90,6 +99,7 @@ impl Endpoint {
             role,
             password: None,
             private_key: None,
+            deployment_key: login.deployment_key.clone().filter(|_| role.may_be_new()),
             via,
         }
     }

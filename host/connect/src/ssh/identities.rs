@@ -1,14 +1,17 @@
-//! Finds the keys and the password to log in with: a machine's own, or else its target's.
+//! Finds the keys and the password to log in with: a machine's own, or else its target's and its
+//! deployment's.
 
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use mortise_model::machine::DeploymentKey;
 use mortise_model::target::Target;
 use mortise_model::{Digest, Failure, FailureKind};
 use russh::keys::agent::AgentIdentity;
 use russh::keys::agent::client::AgentClient;
+use russh::keys::ssh_key::private::Ed25519Keypair;
 use russh::keys::{self, PrivateKey};
 use tokio::net::UnixStream;
 use tokio::sync::Mutex;
@@ -24,7 +27,7 @@ pub(super) type Agent = AgentClient<UnixStream>;
 /// In the order in which they are tried.
 #[derive(Default)]
 pub(super) struct Identities {
-    pub key: Option<Key>,
+    pub keys: Vec<Key>,
     pub agent: Option<(Agent, Vec<AgentIdentity>)>,
     pub default_keys: Vec<Key>,
     pub password: Option<String>,
@@ -41,7 +44,11 @@ impl Identities {
     pub async fn gather(at: &Endpoint, target: &Target, ring: &KeyRing) -> Result<Self, Failure> {
         if at.has_own_credentials() {
             let key = at.private_key.as_deref().map(|text| own_key(at, text)).transpose()?;
-            return Ok(Self { key, password: at.password.clone(), ..Self::default() });
+            return Ok(Self {
+                keys: Vec::from_iter(key),
+                password: at.password.clone(),
+                ..Self::default()
+            });
         }
         let settings = &target.ssh;
         let secret = |setting: &str, name: &Option<String>| match name {
@@ -59,7 +66,10 @@ impl Identities {
         let mut found = Self { password, ..Self::default() };
         let mut looked = Vec::new();
         if let Some(path) = &settings.key_file {
-            found.key = Some(ring.load(path, passphrase.clone()).await?);
+            found.keys.push(ring.load(path, passphrase.clone()).await?);
+        }
+        if let Some(seed) = &at.deployment_key {
+            found.keys.push(Key { name: "of the deployment".into(), key: Arc::new(grow(seed)) });
         }
         if settings.agent.unwrap_or(by_default) {
             match ask_agent().await {
@@ -75,7 +85,8 @@ impl Identities {
                 }
             }
         }
-        if by_default && found.agent.is_none() && found.default_keys.is_empty() {
+        let has_keys = !found.keys.is_empty() || !found.default_keys.is_empty();
+        if by_default && found.agent.is_none() && !has_keys {
             let message = format!("target `{}` has no SSH key or password for {at}", target.name);
             return Err(denied(message)
                 .hint("set its `ssh.key_file` in config.toml, or add a key with `ssh-add`")
@@ -83,6 +94,10 @@ impl Identities {
         }
         Ok(found)
     }
+}
+
+pub(crate) fn grow(seed: &DeploymentKey) -> PrivateKey {
+    Ed25519Keypair::from_seed(&seed.0).into()
 }
 
 fn own_key(at: &Endpoint, text: &str) -> Result<Key, Failure> {

@@ -44,7 +44,7 @@ struct Login<'a> {
 
 impl Login<'_> {
     async fn offer_all(&mut self, identities: Identities) -> ControlFlow<Verdict> {
-        if let Some(key) = identities.key {
+        for key in identities.keys {
             self.offer_key(key).await?;
         }
         if let Some((mut agent, keys)) = identities.agent {
@@ -152,7 +152,8 @@ impl Rejection {
         let own = at.has_own_credentials();
         let has_password =
             if own { at.password.is_some() } else { target.ssh.password_env.is_some() };
-        let only_password = has_password && self.tried.len() == 1;
+        let offers_deployments = !own && at.deployment_key.is_some();
+        let only_password = has_password && self.tried.len() == 1 + usize::from(offers_deployments);
         let credential = if only_password { "password" } else { "key" };
         let takes_keys = self.methods.contains(&MethodKind::PublicKey);
         let takes_only_keys = self.methods.iter().all(|method| *method == MethodKind::PublicKey);

@@ -22,6 +22,7 @@ use self::connection::Connection;
 use self::endpoint::Endpoint;
 use self::host_keys::HostKeys;
 use self::identities::KeyRing;
+pub(crate) use self::identities::grow;
 pub(crate) use self::link::Link;
 use self::tunnel::JumpLinks;
 use crate::transport::{Dialled, Proof, Shell, Stay, Transport};

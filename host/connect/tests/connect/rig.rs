@@ -41,6 +41,7 @@ impl Rig {
                 port: None,
                 existing: false,
                 access: Access::default(),
+                deployment_key: None,
             },
             target: Target { name: "lab".into(), ..Target::default() },
             sshd: None,

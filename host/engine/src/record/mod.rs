@@ -10,6 +10,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use indexmap::IndexMap;
 use mortise_model::inventory::Inventory;
+use mortise_model::machine::DeploymentKey;
 use mortise_model::{Address, Diagnostic, Digest, ObjectId, Value};
 use mortise_service::{Outline, Run, RunStatus, Time};
 use serde::{Deserialize, Serialize};
@@ -37,6 +38,9 @@ pub struct Record {
     pub runs: Vec<Run>,
     pub progress: Progress,
     pub last_event: u64,
+    /// Made for the first run. It outlasts `down`, since a retained machine may be imported again.
+    #[serde(default)]
+    pub key: Option<DeploymentKey>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

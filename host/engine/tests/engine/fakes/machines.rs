@@ -8,7 +8,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use mortise_model::machine::{Command, Exit, Job, Login, Machines, Probe, Workplace};
+use mortise_model::machine::{
+    Command, DeploymentKey, Exit, Job, Login, Machines, Probe, Workplace,
+};
 use mortise_model::signals::{Inbox, Signals};
 use mortise_model::target::Target;
 use mortise_model::{Failure, FailureKind, ObjectId};
@@ -245,6 +247,10 @@ impl Machines for Link {
     ) -> Arc<dyn Workplace> {
         let (machine, address) = (login.private_address.clone(), login.public_address.clone());
         Arc::new(Folder { link: self.clone(), machine, address, owner: resource.clone() })
+    }
+
+    fn public_key(&self, _: &DeploymentKey) -> String {
+        "ssh-ed25519 AAAA".into()
     }
 
     async fn disconnect(&self, _: &ObjectId) {}

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use mortise_engine::{Engine, Parts};
 use mortise_formats::Formats;
-use mortise_model::target::Target;
+use mortise_model::target::{Accounts, CredentialSource, Identity, Target};
 use mortise_model::{DeploymentName, Failure, FailureKind, Limits};
 use mortise_service::Caller;
 use rand::rngs::SmallRng;
@@ -141,6 +141,19 @@ struct Life {
     news: Notify,
 }
 
+struct NoAccounts;
+
+#[async_trait::async_trait]
+impl Accounts for NoAccounts {
+    async fn source(&self, _: &Target) -> Result<Option<CredentialSource>, mortise_model::Failure> {
+        Ok(None)
+    }
+
+    async fn identify(&self, _: &Target) -> Result<Option<Identity>, mortise_model::Failure> {
+        Ok(None)
+    }
+}
+
 impl Link {
     pub fn engine(&self) -> Engine {
         let target = Target { name: "sky".into(), provider: "cloud".into(), ..Target::default() };
@@ -150,6 +163,7 @@ impl Link {
             machines: Arc::new(self.clone()),
             inbox: Arc::new(machines::NoInbox),
             reader: Arc::new(Formats::new(Limits::default())),
+            accounts: Arc::new(NoAccounts),
             default_target: target.name.clone(),
             targets: vec![target],
             limits: Limits::default(),
