@@ -3,18 +3,18 @@
 use std::sync::Arc;
 
 use futures::future::join_all;
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use mortise_model::blueprint::{Blueprint, Kind, Resource};
 use mortise_model::manifest::Hook;
 use mortise_model::{Diagnostic, Json};
 use mortise_service::{CheckReport, DeclaredInput, DeclaredResource};
 
 use super::{Checked, configure, report_findings};
-use crate::callbacks;
-use crate::context::Context;
+use crate::context::{Binding, Context};
 use crate::graph::{Graph, NodeId};
 use crate::record::Spec;
 use crate::retry::patiently;
+use crate::{callbacks, to_json};
 
 pub async fn report(cx: &Arc<Context>, checked: Checked, online: bool) -> CheckReport {
     let Checked { blueprint, graph, values, source, mut diagnostics } = checked;
@@ -73,27 +73,36 @@ fn declared(blueprint: &Blueprint, name: &str, resource: &Resource) -> DeclaredR
     }
 }
 
-/// Asks the plugins, all at once, whether the target could make these.
+/// Asks the plugins, all at once, whether the target could make these. Resources with equal configs
+/// share one answer, so a thousand members of a group cost the cloud no more calls than one.
 pub async fn preflight(
     cx: &Arc<Context>,
     graph: &Graph,
     wanted: Vec<(NodeId, Spec)>,
     found: &mut Vec<Diagnostic>,
 ) {
-    let asks = wanted.iter().filter_map(|(id, spec)| {
-        let binding = graph.member(*id)?.binding.as_ref()?;
-        binding.kind.has_hook(Hook::Preflight).then_some(async move {
-            let files = cx.bundle(&spec.files).await.ok()?;
-            let call = cx.call(binding, &graph[*id].address, spec, files, None);
-            let ask = || async {
-                let _turn = cx.turn(binding).await;
-                binding.kind.plugin.preflight(&call.request, &call.reach).await
-            };
-            Some((*id, patiently(&cx.engine, ask).await))
-        })
+    let mut alike: IndexMap<_, (_, _, Vec<_>)> = IndexMap::new();
+    for (id, spec) in &wanted {
+        let binding = graph.member(*id).and_then(|member| member.binding.as_ref());
+        if let Some(binding @ Binding { kind, target }) = binding
+            && kind.has_hook(Hook::Preflight)
+        {
+            let question = (kind.plugin_name(), &kind.name, &target.name, to_json(spec));
+            alike.entry(question).or_insert((binding, spec, Vec::new())).2.push(*id);
+        }
+    }
+    let asks = alike.values().map(|(binding, spec, ids)| async move {
+        let files = cx.bundle(&spec.files).await.ok()?;
+        let call = cx.call(binding, &graph[ids[0]].address, spec, files, None);
+        let ask = || async {
+            let _turn = cx.turn(binding).await;
+            binding.kind.plugin.preflight(&call.request, &call.reach).await
+        };
+        let findings = patiently(&cx.engine, ask).await;
+        Some(ids.iter().map(|id| (*id, findings.clone())).collect::<Vec<_>>())
     });
     let mut told = Vec::new();
-    for (id, findings) in join_all(asks.collect::<Vec<_>>()).await.into_iter().flatten() {
+    for (id, findings) in join_all(asks.collect::<Vec<_>>()).await.into_iter().flatten().flatten() {
         // A fault of the target's, such as missing credentials, is the same for every resource.
         if let Err(failure) = &findings
             && failure.property.is_none()
