@@ -1,4 +1,4 @@
-"""The example, unchanged, on this machine and on the simulated EC2."""
+"""The example, unchanged, on this machine, on the simulated EC2 and on OpenStack."""
 
 import json
 import os
@@ -138,3 +138,43 @@ def test_on_aws_heal_rebuilds_a_database_whose_machine_was_terminated(cellar, cl
     cellar.run("heal").check_against_plan()
     assert_serves_wines(url)
     assert cloud.census().counts == (2, 2, 1)
+
+
+@pytest.fixture
+def two_clouds(openstack_shop, aws_shop, openstack_machines, aws_machines):
+    """A deployment on `aws`, with `openstack` at hand. Neither target has a key."""
+    return aws_shop
+
+
+def test_it_moves_from_aws_to_openstack_and_leaves_nothing_behind(two_clouds, cloud, openstack):
+    two_clouds.file = CELLAR / "blueprint.yaml"
+    assert_serves_wines(two_clouds.up().report["outputs"]["url"])
+
+    two_clouds.target = "openstack"
+    run = two_clouds.up()
+    assert set(run.planned.values()) == {"replace"}
+    assert run.in_order("web[0] ready", "web_ip create", "web_ip delete", "web[0] stop", "db stop")
+    assert cloud.census().kinds == {}
+    url = run.report["outputs"]["url"]
+    assert url in [
+        f"http://{it['floating_ip_address']}:8080" for it in openstack.census().addresses
+    ]
+    assert_serves_wines(url)
+
+    down = two_clouds.down()
+    assert down.in_order("web[0] stop", "db stop", "db_host delete", "db_firewall delete")
+    assert not [each for each in down.of_kind("log") if "going on, though" in each["line"]]
+    assert openstack.census().kinds == {}
+
+
+@pytest.mark.full
+def test_its_database_is_on_one_cloud_and_its_web_tier_on_the_other(two_clouds, cloud, openstack):
+    two_clouds.file = CELLAR / "two-clouds.yaml"
+    assert_serves_wines(two_clouds.up().report["outputs"]["url"])
+
+    made = two_clouds.made()
+    assert [each["InstanceId"] for each in cloud.census().instances] == [made["web_host"]["id"]]
+    assert [each["id"] for each in openstack.census().instances] == [made["db_host"]["id"]]
+
+    two_clouds.down()
+    assert (cloud.census().kinds, openstack.census().kinds) == ({}, {})

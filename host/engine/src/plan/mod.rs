@@ -2,17 +2,20 @@
 
 mod decide;
 mod describe;
+mod moving;
 mod refresh;
 mod walk;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use mortise_model::machine::DeploymentKey;
 use mortise_model::{DeploymentName, Diagnostic, Digest, ObjectId, Value};
 use mortise_service::{Action, Caller, Goal, GoalKind, Plan, PlannedChange, Result, Time};
 
 pub use self::decide::{Decision, Host, Wish, decide};
 pub use self::describe::differences;
+pub use self::moving::moves;
 pub use self::refresh::{Refreshed, is_comparable, read, refresh};
 use self::walk::Walk;
 use crate::check::{self, Checked};
@@ -47,9 +50,11 @@ pub async fn propose(
     engine: &Engine,
     caller: &Caller,
     name: &DeploymentName,
-    record: Record,
+    mut record: Record,
     goal: Goal,
 ) -> Result<Proposal> {
+    // Not from the engine's own generator, whose seed a simulation chooses.
+    record.key.get_or_insert_with(|| DeploymentKey(rand::random()));
     let upgrade = matches!(&goal, Goal::Up(_, options) if options.upgrade_plugins);
     let cx = Context::new(engine, caller, name.as_str(), &record, upgrade);
     let proposal = propose_in(&cx, name, record, goal).await;
@@ -107,6 +112,7 @@ async fn propose_in(
     let unchanged = graph.by_address.len().saturating_sub(changes.len());
     let unwanted = plan_removals(&record, &graph, &mut changes, &mut found);
     gate(&found)?;
+    found.extend(moves(&record, &graph).into_iter().map(moving::warning));
     if let Some(mended) = &aim.mended {
         refresh::mend(cx, &mut record, &unwanted, &**mended);
     }

@@ -201,7 +201,9 @@ impl Execution {
             Host::None | Host::Future => None,
         };
         if let Some(old) = old {
-            let same_place = old.machine == machine && old.target == wish.binding.target.name;
+            // An existing machine is the same one through whichever target it is reached.
+            let same_place = old.machine == machine
+                && (old.target == wish.binding.target.name || self.cx.was_there_before(&old).await);
             let delete_first = self.binding(&old).await?.kind.spec().delete_first;
             // One that only this run's replay showed to be broken has no task to delete it.
             if same_place && delete_first || !self.doomed.contains(&old.id) {

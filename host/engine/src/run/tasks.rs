@@ -9,6 +9,7 @@ use mortise_service::Action;
 
 use super::Execution;
 use crate::graph::{NodeId, components};
+use crate::plan::moves;
 use crate::record::{Object, Record, Stage};
 
 #[derive(Clone)]
@@ -17,7 +18,7 @@ pub enum Task {
     /// Takes away an object's late properties, so that the rest of its cycle can be deleted.
     Detach(ObjectId),
     Delete(ObjectId),
-    /// Does nothing. The next batch of a rolling change waits for it.
+    /// Does nothing. It stands for many tasks, such as a batch of a rolling change.
     Gate,
 }
 
@@ -63,6 +64,7 @@ impl Tasks {
         let (edges, deletes, detaches) = Default::default();
         let mut builder = Builder { run, record, tasks, edges, deletes, detaches };
         builder.teardown();
+        builder.move_last();
         builder.make_room();
         builder.rollouts();
         builder.finish()
@@ -113,6 +115,25 @@ impl<'a> Builder<'a> {
                 self.wait(delete, moved, Strength::Recorded);
                 let detached = self.detaches.get(&user.id).copied().or(deleted);
                 self.wait(delete, detached, Strength::Recorded);
+            }
+        }
+    }
+
+    /// In a move, nothing on the old target goes until all is ready on the new one. If that fails,
+    /// the old deployment still serves, whole.
+    fn move_last(&mut self) {
+        let left: BTreeSet<_> =
+            moves(self.record, &self.run.graph).into_iter().map(|(from, _)| from).collect();
+        if left.is_empty() {
+            return;
+        }
+        let ready = Some(self.add(Task::Gate));
+        for node in 0..self.run.graph.nodes.len() {
+            self.wait(ready, Some(node), Strength::Recorded);
+        }
+        for (id, task) in self.deletes.clone().into_iter().chain(self.detaches.clone()) {
+            if left.contains(self.record.objects[id].target.as_str()) {
+                self.wait(Some(task), ready, Strength::Recorded);
             }
         }
     }
