@@ -33,3 +33,6 @@ mortise_sdk::export! {
     ],
     capabilities: { clouds: api::ACCESS, ssh_machines: true },
 }
+
+#[cfg(test)]
+mod tests;

@@ -116,8 +116,8 @@ impl Store {
             Self::NovaMetadata if !key.chars().all(suits_nova) => {
                 "a name in Nova's metadata has only letters, digits, spaces and `-_:.`"
             }
-            Self::CinderMetadata if !key.chars().all(suits_nova) => {
-                "a name in Cinder's metadata has only letters, digits, spaces and `-_:.`"
+            Self::CinderMetadata if !key.chars().all(|c| suits_nova(c) || c == '/') => {
+                "a name in Cinder's metadata has only letters, digits, spaces and `-_:./`"
             }
             Self::CinderMetadata if CINDERS_OWN.contains(&key) => {
                 "Cinder keeps that name for itself"

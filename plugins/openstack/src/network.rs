@@ -109,7 +109,11 @@ fn read(request: &Request) -> Result<Option<Observed<Outputs, State>>> {
     let Some(network) = neutron::find::<Network, _>(request)? else { return Ok(None) };
     let mut observed = network.observed(request, &tags(request)?, outputs(request, &network)?);
     match topology::router_of(&network)? {
-        None => observed.differs("internet", "(it has no router)"),
+        None => {
+            let stated = &request.config.openstack.external_network;
+            observed
+                .differs("openstack", json!({ "external_network": stated, "router": "(none)" }));
+        }
         Some(router) if router.gateway().is_some() != request.config.portable.internet => {
             observed.differs("internet", router.gateway().is_some());
         }

@@ -64,7 +64,7 @@ fn shortfall(what: &str, limit: &Json, used: u64, wanted: u64) -> Option<Finding
     let limit = limit.as_u64()?;
     (wanted > 0 && used + wanted > limit).then(|| {
         let message =
-            format!("the quota is {limit} {what}: it uses {used}, and this needs {wanted}");
+            format!("the quota is {limit} {what}: {used} are in use, and this needs {wanted}");
         Finding::error("quota-used-up", message).help(HINT)
     })
 }

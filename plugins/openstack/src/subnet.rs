@@ -99,15 +99,11 @@ fn read(request: &Request) -> Result<Option<Observed<Outputs, State>>> {
             observed.differs("network", subnet.network_id.as_str());
         }
     }
-    let mut extras = json!({});
-    if dns_servers(request)?.is_some_and(|wanted| wanted != subnet.dns_nameservers) {
-        extras["dns_servers"] = json!(subnet.dns_nameservers);
-    }
     if router_to_join(&subnet)?.is_some() {
-        extras["router"] = "(not joined)".into();
-    }
-    if extras != json!({}) {
-        observed.differs("openstack", extras);
+        let stated = &request.config.openstack.dns_servers;
+        observed.differs("openstack", json!({ "dns_servers": stated, "router": "(not joined)" }));
+    } else if dns_servers(request)?.is_some_and(|wanted| wanted != subnet.dns_nameservers) {
+        observed.differs("openstack", json!({ "dns_servers": subnet.dns_nameservers }));
     }
     Ok(Some(observed))
 }

@@ -97,6 +97,9 @@ impl Refusal {
             }
             400 if self.says("no valid host") => (Fatal, "the cloud has no room for that size"),
             400 | 413 | 422 => (Invalid, "mend the value that the service names"),
+            401 if self.says("image") => {
+                (Denied, "the project can no longer use the server's image")
+            }
             401 => (Denied, "check the target's credentials with `mortise target test`"),
             403 => (Denied, "the cloud's policy forbids it: the user needs the role `member`"),
             // To believe it would be to take all that exists for deleted.

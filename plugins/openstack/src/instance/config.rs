@@ -22,11 +22,10 @@ pub struct Config {
     #[serde(default)]
     #[schemars(extend("x-effect" = "replace", "default" = {}))]
     pub openstack: Extras,
-    /// Not for blueprints. Drift shows here when the instance has lost its own floating IP, which
-    /// takes no new instance to mend.
-    #[serde(default, rename = "floating_ip")]
+    /// Not for blueprints. Drift that no other property could show is reported here: that the
+    /// server is in ERROR, or that it has lost its own floating IP.
     #[schemars(extend("x-effect" = "update", "x-alters" = ["public_ip", "login"]))]
-    _floating_ip: (),
+    pub trouble: Option<String>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -55,6 +54,11 @@ pub fn validate(request: &Request) -> Result<Vec<Finding>> {
     let group = openstack.server_group.as_ref();
     let group = group.and_then(|id| bad_id(id, "server group", "/openstack/server_group"));
     findings.0.extend(group.map(|it| it.help("`openstack server group list` shows the IDs")));
+    if request.config.trouble.is_some() {
+        let finding =
+            Finding::error("not-for-blueprints", "`trouble` is only for `drift` to report");
+        findings.0.push(finding.help("remove it").at("/trouble").whatever_the_value());
+    }
     if config.subnet.is_some() && openstack.network.is_some() {
         let finding =
             Finding::error("two-networks", "it has both `subnet` and `openstack.network`");

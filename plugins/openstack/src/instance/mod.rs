@@ -85,13 +85,13 @@ fn update(request: &Request, attempt: &mut Attempt) -> Result<Turn<Outputs>> {
         return Ok(turn);
     }
     let port = relabel(request, &server)?;
-    let lost_address = !request.previous["floating_ip"].is_null();
-    if let Some(external) = attempt.state.notes.get(read::EXTERNAL).filter(|_| lost_address)
+    let had_trouble = !request.previous["trouble"].is_null();
+    if let Some(external) = attempt.state.notes.get(read::EXTERNAL).filter(|_| had_trouble)
         && floating::leading_to(&port)?.is_none()
     {
         launch::give_floating_ip(request, attempt, &port, external)?;
     }
-    if !restarts && !lost_address {
+    if !restarts && !had_trouble {
         return Ok(Turn::Unchanged);
     }
     read::outputs(request, &mut attempt.state, &settings, &server, Some(&port)).map(Turn::Done)

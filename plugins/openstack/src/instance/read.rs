@@ -34,18 +34,16 @@ pub fn read(request: &Request) -> Result<Option<Observed<Outputs, State>>> {
     let outputs = outputs(request, &mut state, &settings, &server, port.as_ref())?;
 
     let mut differences: Vec<(&str, Json)> = Vec::new();
-    if flavours::pinned(&mut state, &settings, &config.size)? != server.flavour() {
+    if config.size != server.flavour()
+        && flavours::pinned(&mut state, &settings, &config.size)? != server.flavour()
+    {
         let actual = flavours::all()?.into_iter().find(|it| it.id == server.flavour());
         // By its ID where its name would read as no change.
         let name = actual.map(|it| it.name).filter(|name| *name != config.size);
         differences.push(("size", name.unwrap_or(server.flavour().into()).into()));
     }
-    match server.fault() {
-        Some(fault) => differences.push(("running", format!("({fault})").into())),
-        None if server.is_off() == config.running => {
-            differences.push(("running", (!config.running).into()));
-        }
-        None => {}
+    if server.fault().is_none() && server.is_off() == config.running {
+        differences.push(("running", (!config.running).into()));
     }
     let tags = marks::drift(&marks::metadata(request, &config.tags), &server.metadata);
     differences.extend(tags.map(|tags| ("tags", tags)));
@@ -56,8 +54,11 @@ pub fn read(request: &Request) -> Result<Option<Observed<Outputs, State>>> {
         }
         Some(_) => {}
     }
-    if state.notes.contains_key(EXTERNAL) && outputs.public_ip.is_none() {
-        differences.push(("floating_ip", "(lost)".into()));
+    let lost = state.notes.contains_key(EXTERNAL) && outputs.public_ip.is_none();
+    let trouble = server.fault().map(|fault| fault.message);
+    let trouble = trouble.or(lost.then(|| "it has lost its floating IP".into()));
+    if trouble != request.config.trouble {
+        differences.push(("trouble", trouble.into()));
     }
     if let (Some(_), Some(port)) = (&request.import, &port) {
         differences.extend(compare_launch(&request.config, &settings, &server, port, &outputs)?);

@@ -4,7 +4,7 @@ pub mod cinder;
 
 use mortise_sdk::attempt::{Attempt, State, Turn};
 use mortise_sdk::portable::volume::{self, Outputs, examples};
-use mortise_sdk::{Failure, Finding, Json, Observed, ResourceType, Result, json};
+use mortise_sdk::{Failure, Finding, Observed, ResourceType, Result, json};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -111,11 +111,8 @@ fn read(request: &Request) -> Result<Option<Observed<Outputs, State>>> {
         observed.differs("size_gb", volume.size);
     }
     let servers: Vec<_> = volume.servers().collect();
-    match servers[..] {
-        _ if servers == config.instance.as_slice() => {}
-        [] => observed.differs("instance", Json::Null),
-        [server] => observed.differs("instance", server),
-        _ => observed.differs("instance", servers),
+    if servers != config.instance.as_slice() {
+        observed.differs("instance", Some(servers.join(", ")).filter(|it| !it.is_empty()));
     }
     if let Some(tags) = marks::drift(&marks::metadata(request, &config.tags), &volume.metadata()) {
         observed.differs("tags", tags);
