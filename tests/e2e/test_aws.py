@@ -102,7 +102,7 @@ def test_a_firewall_in_use_is_replaced_by_creating_moving_and_then_deleting(aws_
     aws_shop.resources = stack()
     aws_shop.up()
     [old] = cloud.census().groups
-    aws_shop.resources["rules"] = firewall(22, aws={"vpc": old["VpcId"]})
+    aws_shop.resources["rules"] = firewall(22, network=old["VpcId"])
     run = aws_shop.up()
     assert run.planned == {"rules": "replace", "host": "update"}
     assert run.in_order("rules create", "host update", "rules delete")

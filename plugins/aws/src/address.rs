@@ -1,13 +1,14 @@
 //! An address: an elastic IP.
 
+use aws_sdk_ec2::operation::allocate_address::builders::AllocateAddressFluentBuilder;
 use aws_sdk_ec2::types::{self, DomainType, Filter, ResourceType as Kind};
+use mortise_sdk::attempt::{Attempt, State, Turn};
 use mortise_sdk::portable::address::{Outputs, examples};
-use mortise_sdk::{Failure, FailureKind, Observed, ResourceType, Result};
+use mortise_sdk::{FailureKind, Finding, Observed, ResourceType, Result};
 
 use crate::config::{Address, validate_address};
-use crate::ec2::{self, call, call_if_found, client, required};
-use crate::state::{Attempt, State, Turn};
-use crate::{instance, tags};
+use crate::ec2::{call, call_if_found, client, dry_run, lists, required, tagging};
+use crate::instance;
 
 type Request = mortise_sdk::Request<Address, State>;
 
@@ -16,9 +17,15 @@ pub const ADDRESS: ResourceType<Address, Outputs, State> =
         .update(|request| Attempt::run(request, |it| update(request, it)))
         .delete(|request| Attempt::run(request, |it| delete(request, it)))
         .validate(validate_address)
+        .preflight(preflight)
         .read(read)
         .examples(examples)
         .portable();
+
+fn preflight(request: &Request) -> Result<Vec<Finding>> {
+    let allocate = allocation(request)?.dry_run(true);
+    Ok(Vec::from_iter(dry_run("AllocateAddress", request.is_known("/tags"), allocate.send())?))
+}
 
 fn create(request: &Request, attempt: &mut Attempt) -> Result<Turn<Outputs>> {
     if attempt.state.id.is_some() || attempt.state.in_doubt {
@@ -31,11 +38,7 @@ fn create(request: &Request, attempt: &mut Attempt) -> Result<Turn<Outputs>> {
         }
     }
     let config = &request.config.portable;
-    let allocate = client()
-        .allocate_address()
-        .domain(DomainType::Vpc)
-        .tag_specifications(ec2::tagged(Kind::ElasticIp, &tags::wanted(request, &config.tags)?));
-    let answer = call("AllocateAddress", allocate.send());
+    let answer = call("AllocateAddress", allocation(request)?.send());
     let public_ip = answer.as_ref().ok().and_then(|it| it.public_ip.clone());
     let id =
         attempt.created(answer.and_then(|it| Ok(required(it.allocation_id(), "ID")?.into())))?;
@@ -54,12 +57,8 @@ fn update(request: &Request, attempt: &mut Attempt) -> Result<Turn<Outputs>> {
 }
 
 fn delete(request: &Request, attempt: &mut Attempt) -> Result<Turn<Outputs>> {
-    // Going by the tag also takes any twin that a very long lag let through.
-    let mut addresses = describe(ec2::by_tag(request))?;
-    let recorded = &attempt.state.id;
-    if recorded.is_some() && addresses.iter().all(|it| it.allocation_id != *recorded) {
-        addresses.extend(find(request)?);
-    }
+    let addresses =
+        lists::with_twins(request, "allocation-id", describe, types::Address::allocation_id)?;
     if addresses.is_empty() {
         return Ok(attempt.gone_unless_new());
     }
@@ -79,14 +78,19 @@ fn read(request: &Request) -> Result<Option<Observed<Outputs, State>>> {
     if holder(&address) != config.instance.as_deref() {
         observed.differs("instance", holder(&address));
     }
-    if let Some(tags) = tags::drift(&request.id, &config.tags, &ec2::tag_map(address.tags())) {
+    if let Some(tags) = tagging::drift(request, &config.tags, address.tags())? {
         observed.differs("tags", tags);
     }
     Ok(Some(observed))
 }
 
+fn allocation(request: &Request) -> Result<AllocateAddressFluentBuilder> {
+    let tags = tagging::tagged(Kind::ElasticIp, request, &request.config.portable.tags)?;
+    Ok(client().allocate_address().domain(DomainType::Vpc).tag_specifications(tags))
+}
+
 fn find(request: &Request) -> Result<Option<types::Address>> {
-    Ok(describe(ec2::selector(request, "allocation-id"))?.pop())
+    Ok(describe(lists::selector(request, "allocation-id"))?.pop())
 }
 
 /// This list has no pages.
@@ -103,7 +107,7 @@ fn converge(
     let config = &request.config.portable;
     let outputs = outputs(address)?;
     attempt.saw(&outputs.id);
-    ec2::retag(&outputs.id, address.tags(), &tags::wanted(request, &config.tags)?)?;
+    tagging::retag(request, &config.tags, &outputs.id, address.tags())?;
     match config.instance.as_deref() {
         None => disassociate(address)?,
         // Each association may be charged for, even one that changes nothing.
@@ -120,12 +124,8 @@ fn associate(id: &str, instance_id: &str) -> Result<()> {
         return Ok(());
     };
     // EC2 gives the same answer for an instance that is starting and one that never will.
-    if failure.kind == FailureKind::Conflict
-        && ec2::instances(ec2::filter("instance-id", instance_id))?.iter().any(instance::has_ended)
-    {
-        return Err(Failure::fatal(format!("the instance {instance_id} has been terminated"))
-            .hint("`drift` records that, and `up` makes another")
-            .at("/instance"));
+    if failure.kind == FailureKind::Conflict {
+        instance::live(instance_id)?;
     }
     Err(failure)
 }

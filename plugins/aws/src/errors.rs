@@ -1,18 +1,97 @@
 //! What each of EC2's error codes means for a step.
 
-use mortise_sdk::{Failure, FailureKind};
+use mortise_sdk::{Failure, FailureKind, Finding, Result, Severity};
+
+const NOT_ALLOWED: [&str; 3] = ["UnauthorizedOperation", "AccessDenied", "AccessDeniedException"];
+const NO_DEFAULT_VPC: [&str; 3] =
+    ["VPCIdNotSpecified", "DefaultVpcDoesNotExist", "DefaultSubnetDoesNotExist"];
+pub const NO_DEFAULT_VPC_HINT: &str =
+    "add a `network` and a `subnet`, and name them in firewalls and instances";
+pub const PROFILE: &str = "/aws/instance_profile";
 
 /// `not-found` is kept for what may only be slow to appear, since a step waits a little for that.
 pub fn failure(action: &str, status: u16, code: &str, message: &str) -> Failure {
-    let code = code.strip_prefix("Client.").or(code.strip_prefix("Server.")).unwrap_or(code);
-    let (kind, hint) = meaning(status, code, message);
+    let code = bare(code);
+    let (kind, hint) = in_context(action, code, message).unwrap_or_else(|| meaning(status, code));
     let mut failure = Failure::new(kind, format!("EC2 refused {action}: {message} ({code})"));
     failure.hint = Some(hint.replace("{action}", action));
     failure.property = property(action, code, message).map(Into::into);
     failure
 }
 
-fn meaning(status: u16, code: &str, message: &str) -> (FailureKind, &'static str) {
+/// What the answer to a dry run says of the real call. `exact` is whether it had all its values.
+pub fn dry_run(status: u16, code: &str, failure: Failure, exact: bool) -> Result<Option<Finding>> {
+    use FailureKind::{Conflict, Denied, NotFound, Throttled, Transient};
+    let (name, sure) = match failure.kind {
+        _ if bare(code) == "DryRunOperation" => return Ok(None),
+        _ if NOT_ALLOWED.contains(&bare(code)) => ("not-allowed", exact),
+        Denied | Throttled => return Err(failure),
+        Transient if status >= 500 => return Err(failure),
+        // What is in the way now need not be by then.
+        Conflict | Transient => return Ok(None),
+        // It may be new, as a profile that IAM has not passed on yet.
+        NotFound => ("not-found", false),
+        _ => ("refused", exact),
+    };
+    let mut finding = Finding::of(name, failure);
+    finding.message = format!("in a dry run, {}", finding.message);
+    if !sure {
+        finding.severity = Severity::Warning;
+    }
+    Ok(Some(finding))
+}
+
+/// For `preflight`: a look-up that failed for the config's fault is a finding.
+pub fn as_finding(code: &'static str, failure: Failure) -> Result<Vec<Finding>> {
+    if failure.property.is_some() { Ok(vec![Finding::of(code, failure)]) } else { Err(failure) }
+}
+
+fn bare(code: &str) -> &str {
+    code.strip_prefix("Client.").or(code.strip_prefix("Server.")).unwrap_or(code)
+}
+
+/// For the codes that mean different things by action, or that only their message tells apart.
+fn in_context(action: &str, code: &str, message: &str) -> Option<(FailureKind, &'static str)> {
+    use FailureKind::{Conflict, Denied, Fatal, Invalid, NotFound};
+    let says = |text: &str| message.to_ascii_lowercase().contains(text);
+    Some(match (action, code) {
+        ("RunInstances", "UnauthorizedOperation") => (
+            Denied,
+            "allow `ec2:RunInstances` and `ec2:CreateTags` on instances and volumes, and \
+             `iam:PassRole` for a profile, in the identity's IAM policy",
+        ),
+        ("RunInstances", "InvalidParameterValue") if is_about_profile(message) => {
+            (NotFound, "check the name in `aws.instance_profile`, and that it has a role")
+        }
+        ("RunInstances", "Unsupported") => (Invalid, "choose another `size`, `zone` or `subnet`"),
+        ("RunInstances" | "ModifyInstanceAttribute", _) if says("different networks") => {
+            (Invalid, "give each firewall the `network` that the instance's subnet is in")
+        }
+        ("AttachVolume", "InvalidParameterValue") if says("already in use") => {
+            (Conflict, "another volume took that device first")
+        }
+        (_, "AttachmentLimitExceeded") => (Fatal, "detach a volume, or use a larger size"),
+        ("CreateRoute", "InvalidParameterValue") if says("different networks") => {
+            (NotFound, "EC2 does not list the gateway as attached")
+        }
+        ("CreateRoute" | "DetachInternetGateway", "Gateway.NotAttached") => {
+            (NotFound, "EC2 does not list the gateway as attached")
+        }
+        ("DetachInternetGateway", "DependencyViolation") => {
+            (Conflict, "an instance in the network still has a public address")
+        }
+        ("DeleteSubnet" | "DeleteVpc", "DependencyViolation") => {
+            (Conflict, "an instance, interface, firewall, subnet or route table is still in it")
+        }
+        _ => return None,
+    })
+}
+
+fn is_about_profile(message: &str) -> bool {
+    message.contains("iamInstanceProfile") || message.contains("no associated IAM Roles")
+}
+
+fn meaning(status: u16, code: &str) -> (FailureKind, &'static str) {
     use FailureKind::{Conflict, Denied, Fatal, Invalid, NotFound, Throttled, Transient};
     let throttled = (Throttled, "lower the target's `parallel` if this goes on");
     match code {
@@ -23,7 +102,7 @@ fn meaning(status: u16, code: &str, message: &str) -> (FailureKind, &'static str
         | "EC2ThrottledException"
         | "RequestResourceCountExceeded" => throttled,
 
-        "UnauthorizedOperation" | "AccessDenied" | "AccessDeniedException" => {
+        _ if NOT_ALLOWED.contains(&code) => {
             (Denied, "allow `ec2:{action}`, and `ec2:CreateTags`, in the identity's IAM policy")
         }
         "AuthFailure"
@@ -47,18 +126,24 @@ fn meaning(status: u16, code: &str, message: &str) -> (FailureKind, &'static str
             (Conflict, "an instance, a network interface or another group's rule still uses it")
         }
         "IncorrectInstanceState" | "IncorrectState" | "InvalidState" | "InvalidInstanceID" => {
-            (Conflict, "the instance is still starting or stopping")
+            (Conflict, "the instance or volume is still changing its state")
         }
+        "VolumeInUse" => (Conflict, "the volume is still attached"),
+        "IncorrectModificationState" => (Conflict, "the volume's last change is still under way"),
+        "VolumeModificationRateExceeded" => {
+            (Fatal, "EC2 changes a volume only a few times a day: `resume` when it says")
+        }
+        "InvalidVolume.ZoneMismatch" => (Invalid, "give the instance the volume's `zone`"),
         "InvalidIPAddress.InUse" | "Resource.AlreadyAssociated" => {
-            (Conflict, "the address is still associated")
+            (Conflict, "it is still associated or attached")
         }
         "ConcurrentTagAccess" => (Conflict, "something else is changing its tags"),
 
-        "IdempotentParameterMismatch" | "InvalidGroup.Duplicate" => {
+        "IdempotentParameterMismatch" | "InvalidGroup.Duplicate" | "InvalidKeyPair.Duplicate" => {
             (Transient, "an earlier attempt made it, and EC2 does not list it yet")
         }
-        "InvalidPermission.Duplicate" | "InvalidPermission.NotFound" => {
-            (Transient, "EC2 listed rules that were out of date")
+        "InvalidPermission.Duplicate" | "InvalidPermission.NotFound" | "RouteAlreadyExists" => {
+            (Transient, "EC2 listed rules or routes that were out of date")
         }
         "InsufficientFreeAddressesInSubnet" => (Fatal, "use a subnet that has addresses left"),
         _ if code.starts_with("Insufficient") => {
@@ -69,17 +154,13 @@ fn meaning(status: u16, code: &str, message: &str) -> (FailureKind, &'static str
         }
 
         "InvalidKeyPair.NotFound" => {
-            (Invalid, "name a key pair of this region, in `key` or the target's `key_name`")
+            (NotFound, "name a key pair of this region, in `key` or the target's `key_name`")
         }
         _ if code.starts_with("InvalidAMIID") => (Invalid, "an image's ID differs by region"),
-        "VPCIdNotSpecified" | "DefaultVpcDoesNotExist" | "DefaultSubnetDoesNotExist" => (
-            Invalid,
-            "there is no default VPC: set `aws.subnet` on instances and `aws.vpc` on firewalls",
-        ),
-        "Gateway.NotAttached" => (Invalid, "attach an internet gateway to the instance's VPC"),
-        "InvalidParameterValue" if message.contains("iamInstanceProfile") => {
-            (NotFound, "check the name in `aws.instance_profile`")
-        }
+        _ if NO_DEFAULT_VPC.contains(&code) => (Invalid, NO_DEFAULT_VPC_HINT),
+        "Gateway.NotAttached" => (Invalid, "set `internet: true` on the instance's network"),
+        "InvalidSubnet.Conflict" => (Invalid, "choose a range that no other subnet overlaps"),
+        "InvalidSubnet.Range" => (Invalid, "choose a range within the network's"),
         _ if code.ends_with("NotFound") => {
             (NotFound, "check the ID and the target's region; `drift` shows what was deleted")
         }
@@ -98,21 +179,32 @@ fn meaning(status: u16, code: &str, message: &str) -> (FailureKind, &'static str
 }
 
 fn property(action: &str, code: &str, message: &str) -> Option<&'static str> {
-    let message = message.to_ascii_lowercase();
+    let says = |text: &str| message.to_ascii_lowercase().contains(text);
     let is_about = |subject: &str| code.starts_with(&format!("Invalid{subject}"));
-    match action {
-        "AuthorizeSecurityGroupIngress" => Some("/ingress"),
-        "AuthorizeSecurityGroupEgress" => Some("/egress"),
-        "AssociateAddress" if is_about("Instance") => Some("/instance"),
-        "RunInstances" | "ModifyInstanceAttribute" if is_about("Group") => Some("/firewalls"),
-        _ if is_about("AMIID") => Some("/image"),
-        _ if is_about("KeyPair") => Some("/key"),
-        _ if is_about("Subnet") => Some("/aws/subnet"),
-        _ if is_about("Vpc") => Some("/aws/vpc"),
-        _ if message.contains("user data") => Some("/user_data"),
-        _ if message.contains("instancetype") || message.contains("instance type") => Some("/size"),
-        _ => None,
-    }
+    Some(match action {
+        "AuthorizeSecurityGroupIngress" => "/ingress",
+        "AuthorizeSecurityGroupEgress" => "/egress",
+        "DetachInternetGateway" => "/internet",
+        "AssociateAddress" | "AttachVolume" if is_about("Instance") => "/instance",
+        "ImportKeyPair" if is_about("Key") => "/public_key",
+        "CreateSubnet" | "CreateVpc" if is_about("Subnet.") || is_about("Vpc.") => "/cidr",
+        "CreateSecurityGroup" if NO_DEFAULT_VPC.contains(&code) => "/network",
+        "CreateSecurityGroup" | "CreateSubnet" if is_about("Vpc") => "/network",
+        "RunInstances" | "ModifyInstanceAttribute" => match code {
+            _ if is_about("Group") || says("different networks") => "/firewalls",
+            _ if is_about("AMIID") => "/image",
+            _ if is_about("KeyPair") => "/key",
+            _ if is_about("Subnet") || NO_DEFAULT_VPC.contains(&code) => "/subnet",
+            _ if is_about_profile(message) => PROFILE,
+            "InvalidBlockDeviceMapping" => "/disk_gb",
+            _ if says("user data") => "/user_data",
+            _ if says("instancetype") || says("instance type") => "/size",
+            _ if says("availability") => "/zone",
+            _ => return None,
+        },
+        _ if is_about("Zone") || says("availabilityzone") => "/zone",
+        _ => return None,
+    })
 }
 
 #[cfg(test)]
@@ -137,6 +229,14 @@ mod tests {
             (400, "InvalidPermission.NotFound", Transient),
             (400, "InvalidAMIID.NotFound", Invalid),
             (400, "InvalidGroupId.Malformed", Invalid),
+            (400, "InvalidKeyPair.NotFound", NotFound),
+            (400, "InvalidKeyPair.Duplicate", Transient),
+            (400, "VolumeInUse", Conflict),
+            (400, "IncorrectModificationState", Conflict),
+            (400, "VolumeModificationRateExceeded", Fatal),
+            (500, "InsufficientVolumeCapacity", Transient),
+            (400, "RouteAlreadyExists", Transient),
+            (400, "VpcLimitExceeded", Fatal),
             (400, "SomethingNew", Fatal),
         ] {
             assert_eq!(failure("RunInstances", status, code, "").kind, kind, "{code}");
@@ -149,5 +249,30 @@ mod tests {
         assert!(denied.hint.unwrap().contains("`ec2:StopInstances`"));
         let no_key = failure("RunInstances", 400, "InvalidKeyPair.NotFound", "No");
         assert_eq!(no_key.property.as_deref(), Some("/key"));
+    }
+
+    #[test]
+    fn one_code_is_told_apart_by_its_action_and_message() {
+        let value = |action, message| failure(action, 400, "InvalidParameterValue", message).kind;
+        assert_eq!(value("AttachVolume", "Attachment point /dev/sdf is already in use"), Conflict);
+        assert_eq!(value("AttachVolume", "Value (sda) for parameter device is invalid"), Invalid);
+        assert_eq!(value("RunInstances", "parameter iamInstanceProfile.arn is invalid"), NotFound);
+        let gateway = |action| failure(action, 400, "Gateway.NotAttached", "").kind;
+        assert_eq!(gateway("DetachInternetGateway"), NotFound);
+        assert_eq!(gateway("AssociateAddress"), Invalid);
+    }
+
+    #[test]
+    fn a_dry_run_stops_a_plan_only_where_the_real_call_must_fail() {
+        let verdict = |status, code, exact| {
+            let found = dry_run(status, code, failure("CreateVpc", status, code, ""), exact);
+            found.map(|finding| finding.map(|it| it.severity)).map_err(|failure| failure.kind)
+        };
+        assert_eq!(verdict(412, "DryRunOperation", true), Ok(None));
+        assert_eq!(verdict(403, "UnauthorizedOperation", true), Ok(Some(Severity::Error)));
+        assert_eq!(verdict(403, "UnauthorizedOperation", false), Ok(Some(Severity::Warning)));
+        assert_eq!(verdict(400, "InvalidGroup.NotFound", true), Ok(Some(Severity::Warning)));
+        assert_eq!(verdict(401, "AuthFailure", true), Err(Denied));
+        assert_eq!(verdict(503, "RequestLimitExceeded", true), Err(Throttled));
     }
 }

@@ -1,13 +1,14 @@
 //! A firewall: a security group.
 
+use aws_sdk_ec2::operation::create_security_group::builders::CreateSecurityGroupFluentBuilder;
 use aws_sdk_ec2::types::{ResourceType as Kind, SecurityGroup};
+use mortise_sdk::attempt::{Attempt, State, Turn};
 use mortise_sdk::portable::firewall::{Outputs, Permission, examples};
-use mortise_sdk::{Json, Observed, ResourceType, Result, json};
+use mortise_sdk::{Finding, Json, Observed, ResourceType, Result};
 
 use crate::config::{Firewall, validate_firewall};
 use crate::ec2::rules::{self, Direction, Rules};
-use crate::ec2::{self, call, call_if_found, client, required};
-use crate::state::{Attempt, State, Turn};
+use crate::ec2::{call, call_if_found, client, dry_run, lists, required, tagging};
 use crate::tags;
 
 type Request = mortise_sdk::Request<Firewall, State>;
@@ -17,9 +18,19 @@ pub const FIREWALL: ResourceType<Firewall, Outputs, State> =
         .update(|request| Attempt::run(request, |it| update(request, it)))
         .delete(|request| Attempt::run(request, |it| delete(request, it)))
         .validate(validate_firewall)
+        .preflight(preflight)
         .read(read)
         .examples(examples)
         .portable();
+
+fn preflight(request: &Request) -> Result<Vec<Finding>> {
+    let mut create = creation(request)?.dry_run(true);
+    if !request.is_known("/network") {
+        create = create.set_vpc_id(None);
+    }
+    let exact = request.is_known("/network") && request.is_known("/tags");
+    Ok(Vec::from_iter(dry_run("CreateSecurityGroup", exact, create.send())?))
+}
 
 fn create(request: &Request, attempt: &mut Attempt) -> Result<Turn<Outputs>> {
     if attempt.state.id.is_some() || attempt.state.in_doubt {
@@ -32,16 +43,7 @@ fn create(request: &Request, attempt: &mut Attempt) -> Result<Turn<Outputs>> {
     }
     let config = &request.config.portable;
     let (ingress, _) = (config.ingress()?, config.egress()?);
-    let create = client()
-        .create_security_group()
-        .group_name(group_name(request))
-        .description("Managed by Mortise")
-        .set_vpc_id(request.config.aws.vpc.clone())
-        .tag_specifications(ec2::tagged(
-            Kind::SecurityGroup,
-            &tags::wanted(request, &config.tags)?,
-        ));
-    let answer = call("CreateSecurityGroup", create.send());
+    let answer = call("CreateSecurityGroup", creation(request)?.send());
     let id = attempt.created(answer.and_then(|it| Ok(required(it.group_id(), "ID")?.into())))?;
 
     // A new group has no ingress, but which egress it starts with depends on its VPC.
@@ -81,17 +83,27 @@ fn read(request: &Request) -> Result<Option<Observed<Outputs, State>>> {
             observed.differs(property, actual.iter().map(Permission::to_rule).collect::<Json>());
         }
     }
-    if let Some(tags) = tags::drift(&request.id, &config.tags, &ec2::tag_map(group.tags())) {
+    if let Some(tags) = tagging::drift(request, &config.tags, group.tags())? {
         observed.differs("tags", tags);
     }
-    if request.config.aws.vpc.is_some() && request.config.aws.vpc != group.vpc_id {
-        observed.differs("aws", json!({ "vpc": group.vpc_id }));
+    if config.network.is_some() && config.network != group.vpc_id {
+        observed.differs("network", group.vpc_id());
     }
     Ok(Some(observed))
 }
 
+fn creation(request: &Request) -> Result<CreateSecurityGroupFluentBuilder> {
+    let config = &request.config.portable;
+    Ok(client()
+        .create_security_group()
+        .group_name(tags::unique_name("mortise-", request))
+        .description("Managed by Mortise")
+        .set_vpc_id(config.network.clone())
+        .tag_specifications(tagging::tagged(Kind::SecurityGroup, request, &config.tags)?))
+}
+
 fn find(request: &Request) -> Result<Option<SecurityGroup>> {
-    Ok(ec2::groups(&[ec2::selector(request, "group-id")])?.pop())
+    Ok(lists::groups(&[lists::selector(request, "group-id")])?.pop())
 }
 
 fn converge(
@@ -101,7 +113,7 @@ fn converge(
 ) -> Result<Turn<Outputs>> {
     let id = required(group.group_id(), "ID")?;
     attempt.saw(id);
-    ec2::retag(id, group.tags(), &tags::wanted(request, &request.config.portable.tags)?)?;
+    tagging::retag(request, &request.config.portable.tags, id, group.tags())?;
     for (_, direction, actual, wanted) in rule_sets(request, group)? {
         rules::converge(id, direction, &actual, &wanted)?;
     }
@@ -123,11 +135,4 @@ fn rule_sets(
         ("ingress", Direction::Ingress, rules::from_ec2(group.ip_permissions()), config.ingress()?),
         ("egress", Direction::Egress, egress, config.egress()?),
     ])
-}
-
-/// It ends in the object's ID, so that a replacement never collides with what it replaces.
-fn group_name(request: &Request) -> String {
-    let readable = format!("{}-{}", request.deployment, request.name);
-    let readable = readable.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
-    format!("mortise-{readable:.200}-{}", request.id)
 }

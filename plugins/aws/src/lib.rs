@@ -2,10 +2,10 @@
 //!
 //! What needs the AWS SDK is built only for WebAssembly, and is tested end to end.
 
+pub mod catalogue;
 pub mod config;
 pub mod errors;
 pub mod settings;
-pub mod state;
 pub mod tags;
 
 #[cfg(target_family = "wasm")]
@@ -16,10 +16,26 @@ mod ec2;
 mod firewall;
 #[cfg(target_family = "wasm")]
 mod instance;
+#[cfg(target_family = "wasm")]
+mod keypair;
+#[cfg(target_family = "wasm")]
+mod network;
+#[cfg(target_family = "wasm")]
+mod subnet;
+#[cfg(target_family = "wasm")]
+mod volume;
 
 #[cfg(target_family = "wasm")]
 mortise_sdk::export! {
     name: "aws",
-    types: [instance::INSTANCE, firewall::FIREWALL, address::ADDRESS],
+    types: [
+        instance::INSTANCE,
+        firewall::FIREWALL,
+        address::ADDRESS,
+        network::NETWORK,
+        subnet::SUBNET,
+        volume::VOLUME,
+        keypair::KEYPAIR,
+    ],
     capabilities: { clouds: &[ec2::ACCESS], ssh_machines: true },
 }

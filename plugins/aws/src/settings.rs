@@ -2,37 +2,21 @@
 
 use std::collections::BTreeMap;
 
+use mortise_sdk::portable::Tags;
 use mortise_sdk::{Failure, Result};
 use serde::Deserialize;
 
-const IMAGES: [(&str, &str, &str, &str); 2] = [
-    ("debian-12", "136693071363", "debian-12-amd64-*", "admin"),
-    (
-        "ubuntu-24.04",
-        "099720109477",
-        "ubuntu/images/hvm-ssd-gp3/ubuntu-noble-24.04-amd64-server-*",
-        "ubuntu",
-    ),
-];
-
-const SIZES: [(&str, &str); 3] =
-    [("small", "t3.small"), ("medium", "t3.medium"), ("large", "t3.large")];
+use crate::catalogue::{self, IMAGES, Partition, Published, SIZES};
 
 /// Unknown keys pass, since other plugins on the same target have settings too.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Settings {
     pub key_name: Option<String>,
-    /// How long EC2 may deny that something new exists before it is believed.
-    pub lag_seconds: f64,
+    pub default_tags: Tags,
+    partition: Partition,
     images: BTreeMap<String, ImageSetting>,
     sizes: BTreeMap<String, String>,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self { key_name: None, lag_seconds: 5.0, images: BTreeMap::new(), sizes: BTreeMap::new() }
-    }
 }
 
 #[derive(Deserialize)]
@@ -50,38 +34,47 @@ pub enum Image<'a> {
     /// The newest of this owner's whose name fits the pattern.
     Search {
         owner: &'a str,
-        name: &'a str,
+        name: String,
     },
 }
 
 impl Settings {
-    pub fn image<'a>(&'a self, image: &'a str) -> Result<Image<'a>> {
-        match (self.images.get(image), IMAGES.iter().find(|(alias, ..)| *alias == image)) {
+    /// `architecture` is that of the instance type.
+    pub fn image<'a>(&'a self, image: &'a str, architecture: &str) -> Result<Image<'a>> {
+        let unknown = |hint: String| {
+            Failure::invalid(format!("this target has no image called `{image}`"))
+                .hint(hint)
+                .at("/image")
+        };
+        match (self.images.get(image), published(image)) {
             (Some(ImageSetting::Bare(id) | ImageSetting::Id { id, .. }), _) => Ok(Image::Id(id)),
             (Some(ImageSetting::Search { owner, name, .. }), _) => {
-                Ok(Image::Search { owner, name })
+                Ok(Image::Search { owner, name: name.clone() })
             }
-            (None, Some((_, owner, name, _))) => Ok(Image::Search { owner, name }),
+            (None, Some(published)) => {
+                let owner = published.owner(self.partition).ok_or_else(|| {
+                    let hint = "no publisher of it is known in this partition: \
+                                add it to the target's `images`";
+                    unknown(hint.into())
+                })?;
+                let spelling = if architecture == "arm64" { "arm64" } else { "amd64" };
+                Ok(Image::Search { owner, name: published.name.replace("ARCH", spelling) })
+            }
             (None, None) if image.starts_with("ami-") => Ok(Image::Id(image)),
-            (None, None) => {
-                let known = list(IMAGES.map(|(alias, ..)| alias), self.images.keys());
-                Err(Failure::invalid(format!("this target has no image called `{image}`"))
-                    .hint(format!(
-                        "use {known} or an `ami-` ID, or add it to the target's `images`"
-                    ))
-                    .at("/image"))
-            }
+            (None, None) => Err(unknown(format!(
+                "use {} or an `ami-` ID, or add it to the target's `images`",
+                list(IMAGES.map(|it| it.alias), self.images.keys())
+            ))),
         }
     }
 
-    /// Who logs in to a machine of this image.
+    /// Who logs in to a machine of this image, if the target or the name says.
     pub fn user(&self, image: &str) -> Option<String> {
         let stated = match self.images.get(image) {
             Some(ImageSetting::Id { user, .. } | ImageSetting::Search { user, .. }) => user.clone(),
             Some(ImageSetting::Bare(_)) | None => None,
         };
-        let usual = IMAGES.iter().find(|(alias, ..)| *alias == image);
-        stated.or(usual.map(|(.., user)| (*user).to_owned()))
+        stated.or_else(|| catalogue::user_of(published(image)?.name).map(Into::into))
     }
 
     pub fn instance_type<'a>(&'a self, size: &'a str) -> Result<&'a str> {
@@ -94,6 +87,10 @@ impl Settings {
                 .at("/size")
         })
     }
+}
+
+fn published(alias: &str) -> Option<&'static Published> {
+    IMAGES.iter().find(|it| it.alias == alias)
 }
 
 fn list<'a, const N: usize>(usual: [&'a str; N], own: impl Iterator<Item = &'a String>) -> String {
@@ -115,7 +112,7 @@ mod tests {
     #[test]
     fn an_alias_pinned_to_an_id_keeps_its_user() {
         let settings = settings(json!({ "images": { "debian-12": "ami-1" } })).unwrap();
-        assert_eq!(settings.image("debian-12"), Ok(Image::Id("ami-1")));
+        assert_eq!(settings.image("debian-12", "x86_64"), Ok(Image::Id("ami-1")));
         assert_eq!(settings.user("debian-12").as_deref(), Some("admin"));
         assert_eq!(settings.user("ami-1"), None);
     }
@@ -133,5 +130,18 @@ mod tests {
     fn a_search_without_an_owner_is_refused_by_name() {
         let failure = settings(json!({ "images": { "base": { "name": "b-*" } } })).err().unwrap();
         assert!(failure.message.contains("`targets.prod.settings.images.base`"), "{failure}");
+    }
+
+    #[test]
+    fn a_publisher_is_trusted_only_in_its_own_partition() {
+        let china = settings(json!({ "partition": "aws-cn" })).unwrap();
+        let Ok(Image::Search { owner, name }) = china.image("ubuntu-24.04", "arm64") else {
+            panic!("Ubuntu is published in China")
+        };
+        assert_eq!((owner, name.contains("-arm64-")), ("837727238323", true));
+        assert!(
+            china.image("debian-12", "x86_64").unwrap_err().hint.unwrap().contains("partition")
+        );
+        assert!(settings(json!({ "partition": "china" })).is_err());
     }
 }

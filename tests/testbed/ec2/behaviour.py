@@ -1,6 +1,6 @@
 """The switches for what real EC2 does and moto does not."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(slots=True)
@@ -9,16 +9,24 @@ class Behaviour:
 
     verify_signatures: bool = True
     honour_client_tokens: bool = True
-    # A group that an instance or another group's rule holds, and an address in use.
+    # A group, subnet, network or gateway that something depends on, and an address in use.
     refuse_in_use: bool = True
     # Resizing a running instance, starting a stopping one, giving a pending one an address.
     refuse_wrong_state: bool = True
-    # An unknown image or key pair, and too much user data.
+    # An unknown image, key pair or profile, parts that do not fit, and too much user data.
     refuse_bad_launch: bool = True
+    # The actions that IAM does not allow, dry runs included.
+    denied: set[str] = field(default_factory=set)
+    # The instance profiles that IAM has told EC2 of.
+    instance_profiles: set[str] = field(default_factory=set)
+    # Volumes that their instance has mounted. Only force detaches one.
+    mounted: set[str] = field(default_factory=set)
 
     pending: float = 0.1
     stopping: float = 0.1
     shutting_down: float = 0.1
+    # Each of creating, attaching, detaching and modifying a volume.
+    volume_change: float = 0.05
     # How long a new resource is "not found" by ID and missing from lists.
     lag: float = 0
 

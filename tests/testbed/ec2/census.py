@@ -1,61 +1,78 @@
 """What exists in the cloud, counted through the API with boto3."""
 
-from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-Resource = dict[str, Any]
+from testbed.census import BaseCensus, Entry, Resource
 
 LIVE_STATES = ["pending", "running", "stopping", "stopped"]
+ID_FIELDS = {
+    "instances": "InstanceId",
+    "groups": "GroupId",
+    "addresses": "AllocationId",
+    "networks": "VpcId",
+    "subnets": "SubnetId",
+    "gateways": "InternetGatewayId",
+    "volumes": "VolumeId",
+    "key_pairs": "KeyPairId",
+}
 
 
 @dataclass(frozen=True)
-class Census:
-    """Live instances, groups other than the default ones, and elastic IPs."""
+class Census(BaseCensus):
+    """What a new account does not have: no default group, VPC or subnet is in it."""
 
-    instances: list[Resource]
-    groups: list[Resource]
-    addresses: list[Resource]
+    networks: list[Resource]
+    subnets: list[Resource]
+    gateways: list[Resource]
+    # Not the root volumes of instances.
+    volumes: list[Resource]
+    # Only those with tags, since tests give the account key pairs of their own.
+    key_pairs: list[Resource]
 
     @staticmethod
     def take(ec2: Any) -> "Census":
+        def listed(action: str, path: str, **params: Any) -> list[Resource]:
+            return list(ec2.get_paginator(action).paginate(**params).search(path))
+
         live = [{"Name": "instance-state-name", "Values": LIVE_STATES}]
-        instances = ec2.get_paginator("describe_instances").paginate(Filters=live)
-        groups = ec2.get_paginator("describe_security_groups").paginate()
+        instances = listed("describe_instances", "Reservations[].Instances[]", Filters=live)
+        roots = {root_volume(each) for each in instances}
         return Census(
-            list(instances.search("Reservations[].Instances[]")),
-            list(groups.search("SecurityGroups[?GroupName != 'default']")),
+            instances,
+            listed("describe_security_groups", "SecurityGroups[?GroupName != 'default']"),
             ec2.describe_addresses()["Addresses"],
+            listed("describe_vpcs", "Vpcs[?!IsDefault]"),
+            listed("describe_subnets", "Subnets[?!DefaultForAz]"),
+            listed("describe_internet_gateways", "InternetGateways[]"),
+            [it for it in listed("describe_volumes", "Volumes[]") if it["VolumeId"] not in roots],
+            [it for it in ec2.describe_key_pairs(IncludePublicKey=True)["KeyPairs"] if tags(it)],
         )
 
-    @property
-    def counts(self) -> tuple[int, int, int]:
-        return len(self.instances), len(self.groups), len(self.addresses)
+    def entries(self) -> Iterator[Entry]:
+        parts = self._parts()
+        for kind, field in ID_FIELDS.items():
+            for each in getattr(self, kind):
+                name = each["KeyName"] if kind == "key_pairs" else None
+                yield Entry(kind, each[field], tags(each), each[field] in parts, name)
 
-    @property
-    def ids(self) -> set[str]:
-        return set(self._by_id())
-
-    def orphans(self, record: str) -> set[str]:
-        """The IDs that `record`, such as the output of `status --json`, does not mention."""
-        return {each for each in self.ids if each not in record}
-
-    def duplicates(self, *tag_names: str) -> list[list[str]]:
-        """Sets of resources of one kind that agree on these tags, or on all if none is named."""
-        alike = defaultdict(list)
-        for each, resource in self._by_id().items():
-            labels = {k: v for k, v in tags(resource).items() if not tag_names or k in tag_names}
-            if labels:
-                alike[each.partition("-")[0], frozenset(labels.items())].append(each)
-        return [sorted(ids) for ids in alike.values() if len(ids) > 1]
-
-    def _by_id(self) -> dict[str, Resource]:
-        return (
-            {each["InstanceId"]: each for each in self.instances}
-            | {each["GroupId"]: each for each in self.groups}
-            | {each["AllocationId"]: each for each in self.addresses}
-        )
+    def _parts(self) -> set[str]:
+        """Gateways that are attached, and the key pairs that live instances made for themselves."""
+        owners = {(each.get("KeyName"), tags(each).get("mortise:name")) for each in self.instances}
+        return {each["InternetGatewayId"] for each in self.gateways if each["Attachments"]} | {
+            each["KeyPairId"]
+            for each in self.key_pairs
+            if (each["KeyName"], tags(each).get("mortise:name")) in owners
+        }
 
 
 def tags(resource: Resource) -> dict[str, str]:
     return {tag["Key"]: tag["Value"] for tag in resource.get("Tags", [])}
+
+
+def root_volume(instance: Resource) -> str | None:
+    for disk in instance["BlockDeviceMappings"]:
+        if disk["DeviceName"] == instance["RootDeviceName"]:
+            return str(disk["Ebs"]["VolumeId"])
+    return None

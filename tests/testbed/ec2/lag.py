@@ -7,10 +7,15 @@ from testbed.ec2.query import Call, Ec2Error, Reply
 # For each create: where its reply has the new ID, and the error for naming that ID too soon.
 CREATES = {
     "AllocateAddress": ("allocationId", "InvalidAllocationID.NotFound"),
+    "CreateInternetGateway": (
+        "internetGateway/internetGatewayId",
+        "InvalidInternetGatewayID.NotFound",
+    ),
     "CreateSecurityGroup": ("groupId", "InvalidGroup.NotFound"),
     "CreateSubnet": ("subnet/subnetId", "InvalidSubnetID.NotFound"),
     "CreateVolume": ("volumeId", "InvalidVolume.NotFound"),
     "CreateVpc": ("vpc/vpcId", "InvalidVpcID.NotFound"),
+    "ImportKeyPair": ("keyName", "InvalidKeyPair.NotFound"),
     "RunInstances": ("instancesSet/item/instanceId", "InvalidInstanceID.NotFound"),
 }
 
@@ -26,6 +31,9 @@ class Lag:
                 self._created.setdefault(element.text or "", (time.monotonic() + seconds, code))
 
     def check(self, call: Call) -> None:
+        # These name a key pair that need not exist.
+        if call.action in ("ImportKeyPair", "DeleteKeyPair"):
+            return
         hidden = self._hidden()
         for name, value in call.params.items():
             # A filter that matches nothing is no error.

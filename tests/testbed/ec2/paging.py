@@ -10,10 +10,13 @@ from testbed.ec2.query import Call, Ec2Error, Reply
 LISTS = {
     "DescribeImages": ("imagesSet", "ImageId"),
     "DescribeInstances": ("reservationSet", "InstanceId"),
+    "DescribeInternetGateways": ("internetGatewaySet", "InternetGatewayId"),
+    "DescribeRouteTables": ("routeTableSet", "RouteTableId"),
     "DescribeSecurityGroupRules": ("securityGroupRuleSet", "SecurityGroupRuleId"),
     "DescribeSecurityGroups": ("securityGroupInfo", "GroupId"),
     "DescribeSubnets": ("subnetSet", "SubnetId"),
     "DescribeVolumes": ("volumeSet", "VolumeId"),
+    "DescribeVolumesModifications": ("volumeModificationSet", "VolumeId"),
     "DescribeVpcs": ("vpcSet", "VpcId"),
 }
 

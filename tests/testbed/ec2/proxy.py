@@ -1,35 +1,35 @@
 """What happens to a call between the client and moto."""
 
-import threading
 from collections.abc import Callable
 
 from testbed.ec2 import paging, refusals
 from testbed.ec2.behaviour import Behaviour
-from testbed.ec2.faults import Hold, Schedule
 from testbed.ec2.lag import Lag
 from testbed.ec2.query import Call, Ec2Error, Reply
 from testbed.ec2.simulator import Simulator
 from testbed.ec2.tokens import ClientTokens
 from testbed.ec2.transitions import Transitions
+from testbed.ec2.volumes import Volumes
+from testbed.faults import Traffic
 
 # Calls under this key are the test's own. They are not logged, and meet no fault, lag or paging.
 INSPECTOR_KEY = "AKIATESTBEDINSPECTOR"
 
 
-class Proxy:
+class Proxy(Traffic[Call, Ec2Error]):
+    """It holds the lock for the whole of a call, since threads cannot share moto."""
+
     def __init__(self, behaviour: Behaviour) -> None:
+        super().__init__()
         self.behaviour = behaviour
         self.simulator = Simulator()
         self.transitions = Transitions(self.simulator, behaviour)
-        self.log: list[Call] = []
-        self.errors: Schedule[Ec2Error] = Schedule()
-        self.holds: Schedule[Hold] = Schedule()
+        self.dry_runs: list[Call] = []
         # Called under the lock after each change, and before the reply to it is sent.
         self.listeners: list[Callable[[], None]] = []
-        # moto is not safe to share between threads.
-        self.lock = threading.RLock()
         self._tokens = ClientTokens()
         self._lag = Lag()
+        self._volumes = Volumes(self.simulator, behaviour)
 
     def answer(self, call: Call) -> Reply | None:
         """The reply, or None to hang up without one."""
@@ -46,11 +46,19 @@ class Proxy:
 
     def tick(self) -> None:
         with self.lock:
+            self._volumes.settle()
             if self.transitions.settle():
                 self._announce()
 
     def _answer_client(self, call: Call) -> Reply:
-        self.log.append(call)
+        (self.dry_runs if call.is_dry_run else self.log).append(call)
+        if call.action in self.behaviour.denied:
+            message = "You are not authorized to perform this operation."
+            raise Ec2Error("UnauthorizedOperation", message, 403)
+        if call.is_dry_run:
+            refusals.check(call, self.simulator.region(call.region), self.behaviour)
+            message = "Request would have succeeded, but DryRun flag is set."
+            raise Ec2Error("DryRunOperation", message, 412)
         if error := self.errors.take(call):
             return error.reply
         if call.service != "ec2":
@@ -63,14 +71,13 @@ class Proxy:
         return reply
 
     def _act(self, call: Call) -> Reply:
-        has_token = call.action == "RunInstances" and "ClientToken" in call.params
-        if has_token and self.behaviour.honour_client_tokens:
-            return self._tokens.launch(call, self._send)
+        if self.behaviour.honour_client_tokens:
+            return self._tokens.send(call, self._send)
         return self._send(call)
 
     def _send(self, call: Call) -> Reply:
         refusals.check(call, self.simulator.region(call.region), self.behaviour)
-        reply = self.transitions.send(call)
+        reply = self._volumes.send(call, self.transitions.send)
         if call.mutates:
             self._announce()
         return reply

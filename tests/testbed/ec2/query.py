@@ -20,8 +20,12 @@ class Call:
         return self.params.get("Action", "")
 
     @property
+    def is_dry_run(self) -> bool:
+        return self.params.get("DryRun") == "true"
+
+    @property
     def mutates(self) -> bool:
-        return not self.action.startswith(("Describe", "Get", "List"))
+        return not self.is_dry_run and not self.action.startswith(("Describe", "Get", "List"))
 
     def members(self, name: str) -> list[str]:
         """The list that is sent as `name.1`, `name.2` and so on."""

@@ -1,15 +1,15 @@
 """Calls that EC2 refuses and moto accepts."""
 
-import base64
 from typing import Any
 
+from testbed.ec2 import launches
 from testbed.ec2.behaviour import Behaviour
 from testbed.ec2.query import Call, Ec2Error
 
-MAX_USER_DATA = 16384
-
 ALLOWED_STATES = {
     "AssociateAddress": ("running", "stopping", "stopped"),
+    "AttachVolume": ("running", "stopped"),
+    "ModifyInstanceMetadataOptions": ("running", "stopped"),
     "RebootInstances": ("running",),
     "StartInstances": ("pending", "running", "stopped"),
     "StopInstances": ("running", "stopping", "stopped"),
@@ -17,12 +17,21 @@ ALLOWED_STATES = {
 
 
 def check(call: Call, backend: Any, behaviour: Behaviour) -> None:
-    if behaviour.refuse_in_use and call.action == "DeleteSecurityGroup":
-        _check_group_is_free(call, backend)
-    if behaviour.refuse_in_use and call.action == "ReleaseAddress":
-        _check_address_is_free(call, backend)
+    in_use = {
+        "DeleteSecurityGroup": _check_group_is_free,
+        "DeleteSubnet": _check_subnet_is_free,
+        "DeleteVpc": _check_network_is_free,
+        "DetachInternetGateway": _check_gateway_is_free,
+        "ReleaseAddress": _check_address_is_free,
+    }
+    if behaviour.refuse_in_use and call.action in in_use:
+        in_use[call.action](call, backend)
     if behaviour.refuse_bad_launch and call.action == "RunInstances":
-        _check_launch(call, backend)
+        launches.check(call, backend, behaviour)
+    if call.action == "AssociateAddress":
+        _check_address_has_a_way_in(call, backend)
+    if call.action == "CreateSecurityGroup" and "VpcId" not in call.params:
+        launches.require_default_vpc(backend)
     if behaviour.refuse_wrong_state:
         _check_state(call, backend)
 
@@ -55,18 +64,48 @@ def _check_address_is_free(call: Call, backend: Any) -> None:
             raise Ec2Error("InvalidIPAddress.InUse", f"Address {address.public_ip} is in use.")
 
 
-def _check_launch(call: Call, backend: Any) -> None:
-    image, key = call.params.get("ImageId"), call.params.get("KeyName")
-    if image and image not in backend.amis:
-        raise Ec2Error("InvalidAMIID.NotFound", f"The image id '[{image}]' does not exist")
-    if key and key not in backend.key_pairs:
-        raise Ec2Error("InvalidKeyPair.NotFound", f"The key pair '{key}' does not exist")
-    try:
-        user_data = base64.b64decode(call.params.get("UserData", ""), validate=True)
-    except ValueError:
-        raise Ec2Error("InvalidParameterValue", "Invalid BASE64 encoding of user data.") from None
-    if len(user_data) > MAX_USER_DATA:
-        raise Ec2Error("InvalidParameterValue", f"User data is limited to {MAX_USER_DATA} bytes")
+def _check_subnet_is_free(call: Call, backend: Any) -> None:
+    subnet = call.params.get("SubnetId")
+    if any(each.subnet_id == subnet for each in _unterminated(backend)):
+        message = f"The subnet '{subnet}' has dependencies and cannot be deleted."
+        raise Ec2Error("DependencyViolation", message)
+
+
+def _check_network_is_free(call: Call, backend: Any) -> None:
+    vpc = call.params.get("VpcId", "")
+    groups = [each for each in backend.describe_security_groups() if each.vpc_id == vpc]
+    if _has_gateway(backend, vpc) or any(each.name != "default" for each in groups):
+        message = f"The vpc '{vpc}' has dependencies and cannot be deleted."
+        raise Ec2Error("DependencyViolation", message)
+
+
+def _check_gateway_is_free(call: Call, backend: Any) -> None:
+    vpc = call.params.get("VpcId")
+    if any(each.vpc_id == vpc and each.public_ip for each in _unterminated(backend)):
+        raise Ec2Error(
+            "DependencyViolation",
+            f"Network {vpc} has some mapped public address(es). Please unmap those public "
+            "address(es) before detaching the gateway.",
+        )
+
+
+def _check_address_has_a_way_in(call: Call, backend: Any) -> None:
+    for instance in _unterminated(backend):
+        if instance.id != call.params.get("InstanceId"):
+            continue
+        # moto gives the default VPC no gateway.
+        vpc = backend.vpcs[instance.vpc_id]
+        if vpc is not backend.get_default_vpc() and not _has_gateway(backend, vpc.id):
+            message = f"Network {vpc.id} is not attached to any internet gateway"
+            raise Ec2Error("Gateway.NotAttached", message)
+
+
+def _has_gateway(backend: Any, vpc: str) -> bool:
+    return any(each.vpc and each.vpc.id == vpc for each in backend.internet_gateways.values())
+
+
+def _unterminated(backend: Any) -> list[Any]:
+    return [each for each in backend.all_instances() if each.state != "terminated"]
 
 
 def _check_state(call: Call, backend: Any) -> None:
@@ -79,7 +118,7 @@ def _check_state(call: Call, backend: Any) -> None:
     for instance in backend.all_instances():
         if instance.id in named and instance.state not in allowed:
             raise Ec2Error(
-                "IncorrectInstanceState",
+                "IncorrectState" if call.action == "AttachVolume" else "IncorrectInstanceState",
                 f"The instance '{instance.id}' is not in a valid state for this operation: "
                 f"it is {instance.state}.",
             )

@@ -1,35 +1,25 @@
 """The proxy's HTTP face, on a free loopback port."""
 
-import sys
-import traceback
 from collections.abc import Mapping
 from http.server import BaseHTTPRequestHandler
-from socketserver import ThreadingTCPServer
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from testbed.ec2.proxy import Proxy
 from testbed.ec2.query import Call, Ec2Error, Reply
 from testbed.ec2.signature import Signature
+from testbed.loopback import LoopbackServer
 
 
-class Server(ThreadingTCPServer):
-    daemon_threads = True
-    request_queue_size = 256
-
+class Server(LoopbackServer):
     def __init__(self, proxy: Proxy, secrets: Mapping[str, str]) -> None:
-        super().__init__(("127.0.0.1", 0), Handler)
+        super().__init__(Handler)
         self.proxy = proxy
         self.secrets = secrets
-        self.crashes: list[str] = []
+        self.start()
 
     def service_actions(self) -> None:
         self.proxy.tick()
-
-    def handle_error(self, request: Any, client_address: Any) -> None:
-        # Tests kill clients on purpose.
-        if not isinstance(sys.exception(), ConnectionError):
-            self.crashes.append(traceback.format_exc())
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -12,6 +12,7 @@ from testbed.ec2 import images
 from testbed.ec2.query import Call, Reply
 
 ACCOUNT = "123456789012"
+PROFILE = ("IamInstanceProfile.Name", "IamInstanceProfile.Arn")
 
 
 class Simulator:
@@ -22,13 +23,16 @@ class Simulator:
     def send(self, call: Call) -> Reply:
         # moto reads only the region from this header.
         scope = f"{call.access_key}/20250101/{call.region}/{call.service}/aws4_request"
+        # moto would ask its own IAM for the profile, and importing that takes seconds.
+        params = call.without(*PROFILE).params
         response = _client(call.service).post(
             "/",
-            data=urlencode(_portless_rules(call.params) | call.params),
+            data=urlencode(_portless_rules(params) | params),
             content_type="application/x-www-form-urlencoded",
             headers={"Authorization": f"AWS4-HMAC-SHA256 Credential={scope}, Signature=0"},
         )
         if call.mutates and call.service == "ec2":
+            _mend_launches(self.region(call.region), call)
             _mend_groups(self.region(call.region))
             _mend_addresses(self.region(call.region))
         return Reply(response.status_code, response.get_data())
@@ -58,7 +62,15 @@ def _load_moto() -> Any:
     models.instances.random_private_ip = addresses.pool(addresses.PRIVATE).__next__
     # Telling EventBridge would import it, which takes seconds.
     models.instances.events_send_notification = lambda **_: None
+    # Making the account's key for encrypted volumes would import KMS.
+    models.EC2Backend._create_default_encryption_key = lambda _: None
+    models.amis.Ami.block_device_mappings = property(_root_mapping)
     return models.ec2_backends
+
+
+def _root_mapping(image: Any) -> list[dict[str, Any]]:
+    disk = {"VolumeSize": images.ROOT_GB, "VolumeType": "gp3", "DeleteOnTermination": True}
+    return [{"DeviceName": image.root_device_name, "Ebs": disk}]
 
 
 @cache
@@ -77,6 +89,27 @@ def _portless_rules(params: dict[str, str]) -> dict[str, str]:
         if key.endswith("IpProtocol") and protocol not in ("-1", "tcp", "udp", "6", "17")
         for port in ("FromPort", "ToPort")
     }
+
+
+def _mend_launches(backend: Any, call: Call) -> None:
+    """A new instance keeps the key that it was launched with, and boots from its image's device."""
+    for instance in backend.all_instances():
+        if hasattr(instance, "launch_key"):
+            continue
+        key_pair = backend.key_pairs.get(instance.key_name)
+        instance.launch_key = key_pair.public_key if key_pair else ""
+        if name := call.params.get(PROFILE[0]):
+            instance.iam_instance_profile = {
+                "Arn": f"arn:aws:iam::{ACCOUNT}:instance-profile/{name}"
+            }
+        elif arn := call.params.get(PROFILE[1]):
+            instance.iam_instance_profile = {"Arn": arn}
+        if "BlockDeviceMapping.1.DeviceName" not in call.params:
+            disks = instance.block_device_mapping
+            disks[instance.root_device_name] = root = disks.pop("/dev/sda1")
+            backend.volumes[root.volume_id].attachment.device = instance.root_device_name
+        # moto cannot delete an interface whose address it did not take from the subnet.
+        instance.nics[0].delete_on_termination = False
 
 
 def _mend_groups(backend: Any) -> None:

@@ -19,7 +19,6 @@ def machine_specs(proxy: Proxy) -> list[MachineSpec]:
 
 
 def _spec(instance: Any, live: list[Any], reboots: int) -> MachineSpec:
-    key_pair = instance.ec2_backend.key_pairs.get(instance.key_name)
     groups = instance.security_groups
     return MachineSpec(
         id=instance.id,
@@ -28,7 +27,7 @@ def _spec(instance: Any, live: list[Any], reboots: int) -> MachineSpec:
         running=instance.state == "running",
         reboots=reboots,
         user="ubuntu" if instance.image_id == images.UBUNTU else "admin",
-        authorized_key=key_pair.public_key if key_pair else "",
+        authorized_key=instance.launch_key,
         user_data=base64.b64decode(str(instance.user_data or "")),
         firewall=Firewall(
             ingress=tuple(_rules([r for group in groups for r in group.ingress_rules], live)),

@@ -1,23 +1,47 @@
 //! Finds the image that a name stands for.
 
-use aws_sdk_ec2::types;
-use mortise_sdk::{Failure, Result};
+use aws_sdk_ec2::types::{self, Filter};
+use mortise_sdk::{Failure, FailureKind, Result};
 
-use super::{call, client, filter, pages};
+use super::lists::{exactly, filter, pages};
+use super::{call, client};
 use crate::settings::Image;
 
-pub fn newest(image: &Image) -> Result<String> {
-    let (owner, name) = match image {
-        Image::Id(id) => return Ok((*id).to_owned()),
-        Image::Search { owner, name } => (owner, name),
+/// The image to launch on an instance type of this architecture.
+///
+/// An identity that launches by ID need not be allowed to list images, and then only the ID is set.
+pub fn resolve(image: &Image, architecture: &str) -> Result<types::Image> {
+    let (found, missing) = match image {
+        Image::Id(id) => match by_id(id) {
+            Err(failure) if failure.kind == FailureKind::Denied => {
+                return Ok(types::Image::builder().image_id(*id).build());
+            }
+            found => (
+                Vec::from_iter(found?),
+                Failure::invalid(format!("this region has no image `{id}` for this account"))
+                    .hint("an image's ID differs by region"),
+            ),
+        },
+        Image::Search { owner, name } => (
+            search(Some(owner), &[filter("name", name), filter("state", "available")], false)?,
+            Failure::invalid(format!(
+                "the account {owner} has no image named `{name}` in this region"
+            ))
+            .hint(
+                "check the target's `partition`, or say in its `images` what the name means here",
+            ),
+        ),
     };
-    let found = search(owner, name, filter("state", "available"), false)?.into_iter();
+    let other = match found.first() {
+        Some(image) => image.architecture().map_or("another kind", |it| it.as_str()).to_owned(),
+        None => return Err(missing),
+    };
+    let fits = |it: &types::Image| it.architecture().is_none_or(|it| it.as_str() == architecture);
     // The dates are ISO 8601 in UTC, so they sort as text.
-    let newest = found.max_by_key(|image| (image.creation_date.clone(), image.name.clone()));
-    newest.and_then(|image| image.image_id).ok_or_else(|| {
-        Failure::invalid(format!("the account {owner} has no image named `{name}` in this region"))
-            .hint("say what the name means here, in the target's `images`")
-            .at("/image")
+    let age = |image: &types::Image| (image.creation_date.clone(), image.name.clone());
+    found.into_iter().filter(fits).max_by_key(age).ok_or_else(|| {
+        Failure::invalid(format!("the image is for {other}, and the size is {architecture}"))
+            .hint("choose an image and a size of one architecture")
     })
 }
 
@@ -26,23 +50,22 @@ pub fn includes(image: &Image, id: &str) -> Result<bool> {
     match image {
         Image::Id(own) => Ok(*own == id),
         Image::Search { owner, name } => {
-            Ok(!search(owner, name, filter("image-id", id), true)?.is_empty())
+            let filters = [filter("name", name), filter("image-id", id)];
+            Ok(!search(Some(owner), &filters, true)?.is_empty())
         }
     }
 }
 
-fn search(
-    owner: &str,
-    name: &str,
-    also: types::Filter,
-    deprecated: bool,
-) -> Result<Vec<types::Image>> {
+pub fn by_id(id: &str) -> Result<Option<types::Image>> {
+    Ok(search(None, &[exactly("image-id", id)], true)?.pop())
+}
+
+fn search(owner: Option<&str>, filters: &[Filter], deprecated: bool) -> Result<Vec<types::Image>> {
     pages(|token| {
         let describe = client()
             .describe_images()
-            .owners(owner)
-            .filters(filter("name", name))
-            .filters(also.clone())
+            .set_owners(owner.map(|owner| vec![owner.to_owned()]))
+            .set_filters(Some(filters.to_vec()))
             .include_deprecated(deprecated)
             .set_next_token(token);
         let page = call("DescribeImages", describe.send())?;

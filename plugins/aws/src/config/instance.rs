@@ -1,0 +1,147 @@
+//! The config of an instance.
+
+use mortise_sdk::attempt::State;
+use mortise_sdk::portable::instance;
+use mortise_sdk::{Diff, Effect, Failure, Finding, Json, Request, Result};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::volume::Disk;
+use super::{bad_id, bad_tags};
+use crate::catalogue::architecture;
+use crate::settings::{Image, Settings};
+
+/// In bytes, before base64.
+const MOST_USER_DATA: usize = 16_384;
+
+/// An EC2 instance, which other resources can be `on`.
+#[derive(Deserialize, JsonSchema)]
+pub struct Instance {
+    #[serde(flatten)]
+    pub portable: instance::Config,
+    /// Settings that only the `aws` provider reads. `imds_v1` and `imds_hops` change in place.
+    #[serde(default)]
+    #[schemars(extend("x-effect" = "replace", "x-alters" = [], "default" = {}))]
+    pub aws: Extras,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct Extras {
+    /// An image to look for, which takes the place of `image` on AWS.
+    pub image: Option<ImageSearch>,
+    /// Who logs in. By default, whom the target or the image's name says.
+    pub user: Option<String>,
+    /// Its root volume, whose size is `disk_gb`.
+    pub root: Option<Disk>,
+    /// The name or ARN of its IAM instance profile.
+    pub instance_profile: Option<String>,
+    /// Whether the metadata service also answers without a token. By default it does not.
+    #[schemars(extend("x-effect" = "update"))]
+    pub imds_v1: Option<bool>,
+    /// How many hops a metadata token travels. A container needs 2.
+    #[schemars(range(min = 1, max = 64), extend("x-effect" = "update"))]
+    pub imds_hops: Option<u8>,
+}
+
+#[derive(Clone, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct ImageSearch {
+    /// An account's ID in quotes, `self` or `amazon`. Anyone may publish an image of any name.
+    #[schemars(length(min = 1))]
+    pub owner: String,
+    /// A pattern with `*` and `?`. The newest image that fits it and the size is taken.
+    #[schemars(length(min = 1))]
+    pub name: String,
+}
+
+impl Instance {
+    pub fn image<'a>(&'a self, settings: &'a Settings, architecture: &str) -> Result<Image<'a>> {
+        match &self.aws.image {
+            Some(ImageSearch { owner, name }) => Ok(Image::Search { owner, name: name.clone() }),
+            None => settings.image(&self.portable.image, architecture),
+        }
+    }
+
+    /// Points at what names the image.
+    pub fn image_property(&self) -> &'static str {
+        if self.aws.image.is_some() { "/aws/image" } else { "/image" }
+    }
+
+    /// Who logs in, if that is known without the image's name.
+    pub fn user(&self, settings: &Settings) -> Option<String> {
+        let usual = || settings.user(&self.portable.image).filter(|_| self.aws.image.is_none());
+        self.aws.user.clone().or_else(usual)
+    }
+
+    /// With none, it gets a key pair of its own.
+    pub fn key<'a>(&'a self, settings: &'a Settings) -> Option<&'a str> {
+        self.portable.key.as_deref().or(settings.key_name.as_deref())
+    }
+}
+
+pub fn validate(request: &Request<Instance, State>) -> Result<Vec<Finding>> {
+    let Instance { portable: config, aws } = &request.config;
+    let settings: Settings = request.target.settings()?;
+    let image = request.config.image(&settings, "x86_64");
+    let faults = [
+        ("unknown-image", image.err().filter(|_| request.is_known("/aws/image"))),
+        ("unknown-size", settings.instance_type(&config.size).err()),
+        ("user-data-too-large", config.user_data.as_deref().and_then(too_large)),
+    ];
+    let mut findings: Vec<_> =
+        faults.into_iter().filter_map(|(code, why)| Some(Finding::of(code, why?))).collect();
+    for (n, id) in config.firewalls.iter().enumerate() {
+        findings.extend(bad_id(Some(id), "firewall", "sg-", &format!("/firewalls/{n}")));
+    }
+    findings.extend(bad_id(config.subnet.as_ref(), "subnet", "subnet-", "/subnet"));
+    findings.extend(bad_tags(&request.target, &config.tags, "/tags")?);
+    let root = aws.root.clone().unwrap_or_default();
+    match root.kind.as_deref() {
+        Some(kind @ ("sc1" | "st1")) => findings.push(
+            Finding::error("bad-volume", format!("an instance cannot boot from `{kind}`"))
+                .help("use `gp3`, and add a `volume` of that type")
+                .at("/aws/root/type"),
+        ),
+        Some(kind) => {
+            let size = config.disk_gb.map(|size| (size, "/disk_gb"));
+            findings.extend(root.findings(kind, "/aws/root", size));
+        }
+        None => {}
+    }
+    Ok(findings)
+}
+
+pub fn refine(request: &Request<Json, Json>, diff: &mut Diff) -> Result<()> {
+    if diff.effect() != Some(Effect::Restart) || !request.is_known("/size") {
+        return Ok(());
+    }
+    let settings: Settings = request.target.settings()?;
+    let [old, new] = [&request.previous, &request.config]
+        .map(|config| settings.instance_type(config["size"].as_str().unwrap_or("small")));
+    match (old, new) {
+        (Ok(old), Ok(new)) => check_resize(old, new),
+        // `validate` reports a size that means nothing.
+        _ => Ok(()),
+    }
+}
+
+/// EC2 would refuse it only once the instance had been stopped.
+pub fn check_resize(old: &str, new: &str) -> Result<()> {
+    let (from, to) = (architecture(old), architecture(new));
+    if from == to {
+        return Ok(());
+    }
+    Err(Failure::invalid(format!(
+        "a `{old}` is {from}, and cannot become a `{new}`, which is {to}"
+    ))
+    .hint("its disk would not boot: rename the resource, so that it is made anew")
+    .at("/size"))
+}
+
+fn too_large(user_data: &str) -> Option<Failure> {
+    let size = user_data.len();
+    (size > MOST_USER_DATA).then(|| {
+        Failure::invalid(format!("the user data has {size} bytes, and EC2 takes {MOST_USER_DATA}"))
+            .hint("move the rest into a `script` that is `on` this instance")
+            .at("/user_data")
+    })
+}
