@@ -21,7 +21,7 @@ VIEWER = {
 }
 DEPLOYER = {
     *("uploadBlueprint", "getFile", "check", "createPlan", "approvePlan", "apply", "destroy"),
-    *("resume", "rollback", "heal", "cancel", "drift"),
+    *("resume", "rollback", "heal", "cancel", "drift", "getTarget", "testTarget"),
 }
 
 

@@ -11,6 +11,9 @@ pytest_plugins = ["testbed.server_fixtures"]
 COMMANDS = """
 list
 target list
+target show local
+target show absent
+target test local
 plugin list
 check blueprint.yaml
 check mistaken.yaml

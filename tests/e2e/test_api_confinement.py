@@ -28,7 +28,7 @@ def deployer(new_server, cloud, monkeypatch):
 
 
 def test_targets_of_the_local_provider_are_off_and_the_answer_says_how_to_allow_them(deployer):
-    assert [target["name"] for target in deployer.get("/v1/targets")] == ["aws"]
+    assert [target["name"] for target in deployer.get("/v1/targets")] == ["aws", "openstack"]
     for text, fields in (
         (blueprint(host=HOST), {}),
         (blueprint(host=HOST), {"target": "local"}),

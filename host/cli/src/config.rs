@@ -60,24 +60,15 @@ impl PluginSettings {
 }
 
 impl Config {
-    /// A missing file means the defaults.
     pub fn load(home: &Path) -> Result<Self> {
-        let path = home.join("config.toml");
-        let text = match std::fs::read_to_string(&path) {
-            Err(error)
-                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
-            {
-                String::new()
-            }
-            text => text.map_err(Problem::cannot("read", &path))?,
-        };
+        let (path, text) = read(home)?;
         Self::parse(&path, &text).map_err(|diagnostics| Problem {
             diagnostics,
             ..Problem::invalid(format!("the settings in {} cannot be used", path.display()))
         })
     }
 
-    fn parse(path: &Path, text: &str) -> std::result::Result<Self, Vec<Diagnostic>> {
+    pub fn parse(path: &Path, text: &str) -> std::result::Result<Self, Vec<Diagnostic>> {
         let written: Written = toml::from_str(text).map_err(|error| {
             vec![placed(explain(error.message()), path, text, error.span().unwrap_or_default())]
         })?;
@@ -127,6 +118,18 @@ impl Config {
         let Written { limits, plugins, signals, .. } = written;
         Ok(Self { targets, limits, plugins, server, signals })
     }
+}
+
+/// The file's path and its text. A missing file is an empty one, which means the defaults.
+pub fn read(home: &Path) -> Result<(PathBuf, String)> {
+    let path = home.join("config.toml");
+    let text = match std::fs::read_to_string(&path) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            String::new()
+        }
+        text => text.map_err(Problem::cannot("read", &path))?,
+    };
+    Ok((path, text))
 }
 
 fn mistake_in(target: &Target) -> Option<Diagnostic> {

@@ -78,7 +78,8 @@ impl Embedded {
     /// Without `allow_local`, it has no target whose machines are this one.
     pub fn open(context: &Context, store: Arc<dyn Store>, allow_local: bool) -> Result<Self> {
         let (home, config) = (context.home()?, context.config()?);
-        let directory = directory(context)?;
+        let accounts = Arc::new(Credentials::new());
+        let directory = directory_with(context, accounts.clone())?;
         let (targets, withheld): (Vec<_>, Vec<_>) =
             (config.targets.iter().cloned()).partition(|target| allow_local || !target.is_the_host);
         let inbox = StoredInbox::new(&store, home.folder.join(LISTENERS), &config.signals);
@@ -88,6 +89,7 @@ impl Embedded {
             store,
             plugins: directory.clone(),
             reader: Arc::new(Formats::new(config.limits.clone())),
+            accounts,
             targets,
             default_target: DEFAULT_TARGET.to_owned(),
             limits: config.limits.clone(),
@@ -107,6 +109,10 @@ impl Embedded {
 
 /// The plugins of this machine.
 pub fn directory(context: &Context) -> Result<Arc<Directory>> {
+    directory_with(context, Arc::new(Credentials::new()))
+}
+
+fn directory_with(context: &Context, signer: Arc<Credentials>) -> Result<Arc<Directory>> {
     let (home, config) = (context.home()?, context.config()?);
     Ok(Directory::open(Settings {
         plugin_dir: home.folder.join(PLUGINS),
@@ -114,6 +120,6 @@ pub fn directory(context: &Context) -> Result<Arc<Directory>> {
         cache_dir: home.cache.clone(),
         limits: config.limits.clone(),
         builtins: config.plugins.builtins(),
-        signer: Arc::new(Credentials::new()),
+        signer,
     })?)
 }

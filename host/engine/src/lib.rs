@@ -23,6 +23,7 @@ mod schema;
 mod secrets;
 mod service;
 mod sources;
+mod target;
 mod views;
 
 use std::collections::{BTreeMap, HashMap};
@@ -34,7 +35,7 @@ use mortise_model::machine::Machines;
 use mortise_model::plugin::Plugins;
 use mortise_model::signals::Inbox;
 use mortise_model::store::Store;
-use mortise_model::target::Target;
+use mortise_model::target::{Accounts, Target};
 use mortise_model::{DeploymentName, Diagnostic, Limits};
 use mortise_service::Run;
 use rand::rngs::StdRng;
@@ -54,6 +55,7 @@ pub struct Parts {
     pub machines: Arc<dyn Machines>,
     pub inbox: Arc<dyn Inbox>,
     pub reader: Arc<dyn Reader>,
+    pub accounts: Arc<dyn Accounts>,
     pub targets: Vec<Target>,
     pub default_target: String,
     pub limits: Limits,
@@ -70,6 +72,7 @@ pub struct Shared {
     machines: Arc<dyn Machines>,
     inbox: Arc<dyn Inbox>,
     reader: Arc<dyn Reader>,
+    accounts: Arc<dyn Accounts>,
     /// Each with its share of calls, which all deployments draw on.
     targets: BTreeMap<String, (Arc<Target>, Semaphore)>,
     default_target: String,
@@ -96,8 +99,17 @@ impl Engine {
     }
 
     fn assemble(parts: Parts, random: StdRng) -> Self {
-        let Parts { store, plugins, machines, inbox, reader, targets, default_target, limits } =
-            parts;
+        let Parts {
+            store,
+            plugins,
+            machines,
+            inbox,
+            reader,
+            accounts,
+            targets,
+            default_target,
+            limits,
+        } = parts;
         let with_share = |target: Target| {
             let share = target.parallel.unwrap_or(TARGET_PARALLEL).clamp(1, 1 << 16);
             (target.name.clone(), (Arc::new(target), Semaphore::new(share)))
@@ -108,6 +120,7 @@ impl Engine {
             machines,
             inbox,
             reader,
+            accounts,
             targets: targets.into_iter().map(with_share).collect(),
             default_target,
             limits,

@@ -11,7 +11,7 @@ use mortise_model::{DeploymentName, Json};
 use mortise_service::{
     Caller, CheckReport, DeploymentStatus, Drift, Error, ErrorKind, Event, Goal, History, Host,
     Order, Plan, PluginCall, Result, Run, RunStatus, Service, Started, Status, Submission, Summary,
-    TargetInfo, Work,
+    TargetDetails, TargetInfo, TargetTest, Work,
 };
 use tokio::time::{Instant, timeout_at};
 
@@ -19,7 +19,7 @@ use crate::context::Context;
 use crate::goal::{material, not_found};
 use crate::record::Record;
 use crate::saved::decode;
-use crate::{Engine, audit, check, drift, launch, locked, plan, saved, views};
+use crate::{Engine, audit, check, drift, launch, locked, plan, saved, target, views};
 
 /// How often to look for what another process has written.
 const POLL: Duration = Duration::from_millis(100);
@@ -197,6 +197,14 @@ impl Service for Engine {
             region: target.region.clone(),
         });
         Ok(info.collect())
+    }
+
+    async fn target(&self, caller: &Caller, name: &str) -> Result<TargetDetails> {
+        target::show(self, caller, name).await
+    }
+
+    async fn test_target(&self, caller: &Caller, name: &str) -> Result<TargetTest> {
+        target::test(self, caller, name).await
     }
 
     async fn plugin_calls(&self, plugin: &str, limit: usize) -> Result<Vec<PluginCall>> {

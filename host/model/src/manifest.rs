@@ -60,6 +60,11 @@ pub struct TypeSpec {
     pub examples: Vec<Json>,
 }
 
+/// The type and the output that an example's `${{ TYPE.OUTPUT }}` refers to.
+pub fn example_reference(text: &str) -> Option<(&str, &str)> {
+    text.strip_prefix("${{")?.strip_suffix("}}")?.trim().split_once('.')
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Step {

@@ -14,8 +14,12 @@ use crate::jump::Jumps;
 use crate::plugin::TargetFacts;
 use crate::{Failure, Json};
 
+/// The images and sizes that a blueprint can name on every provider.
+pub const PORTABLE_IMAGES: [&str; 2] = ["debian-12", "ubuntu-24.04"];
+pub const PORTABLE_SIZES: [&str; 3] = ["small", "medium", "large"];
+
 /// A `[targets.NAME]` table of `config.toml`. It says where credentials are, and holds none.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Target {
     #[serde(skip)]
@@ -53,6 +57,21 @@ impl Target {
         self.is_the_host || self.hosts.iter().any(|pattern| covers(pattern, host))
     }
 
+    /// Its table, without what is not set.
+    pub fn table(&self) -> serde_json::Map<String, Json> {
+        fn prune(table: &mut serde_json::Map<String, Json>) {
+            table.values_mut().filter_map(Json::as_object_mut).for_each(prune);
+            table.retain(|_, value| match value {
+                Json::Object(entries) => !entries.is_empty(),
+                Json::Array(items) => !items.is_empty(),
+                _ => !value.is_null(),
+            });
+        }
+        let Ok(Json::Object(mut table)) = serde_json::to_value(self) else { return <_>::default() };
+        prune(&mut table);
+        table
+    }
+
     pub fn facts(&self) -> TargetFacts {
         TargetFacts {
             name: self.name.clone(),
@@ -78,7 +97,7 @@ fn covers(pattern: &str, host: &str) -> bool {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SshSettings {
     /// Overrides the user that the provider names for the image.
@@ -92,6 +111,7 @@ pub struct SshSettings {
     /// Whether to ask the SSH agent. By default, only when nothing else is set.
     pub agent: Option<bool>,
     /// Connect to private addresses, for a host inside the same network.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub private: bool,
     /// The hosts through which machines are reached, at their private addresses.
     pub jump: Option<Jumps>,

@@ -144,11 +144,3 @@ pub struct RevisionInfo {
     pub applied: bool,
     pub current: bool,
 }
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct TargetInfo {
-    pub name: String,
-    pub provider: String,
-    pub endpoint: Option<String>,
-    pub region: Option<String>,
-}

@@ -13,6 +13,7 @@ mod plan;
 mod plugins;
 mod recap;
 mod request;
+mod target;
 mod time;
 
 use std::time::Duration;
@@ -29,6 +30,7 @@ pub use crate::plan::*;
 pub use crate::plugins::*;
 pub use crate::recap::*;
 pub use crate::request::*;
+pub use crate::target::*;
 pub use crate::time::Time;
 
 #[async_trait]
@@ -87,6 +89,12 @@ pub trait Service: Send + Sync {
     async fn drift(&self, caller: &Caller, name: &DeploymentName) -> Result<Drift>;
 
     async fn targets(&self) -> Result<Vec<TargetInfo>>;
+
+    /// It uses no network.
+    async fn target(&self, caller: &Caller, name: &str) -> Result<TargetDetails>;
+
+    /// Logs in, and asks the provider what could be made. A failed login is in the answer.
+    async fn test_target(&self, caller: &Caller, name: &str) -> Result<TargetTest>;
 
     /// The latest `limit` uses of a capability by a plugin, newest first.
     async fn plugin_calls(&self, plugin: &str, limit: usize) -> Result<Vec<PluginCall>>;

@@ -8,7 +8,7 @@ use mortise_model::ids::PlanId;
 use mortise_model::{DeploymentName, Json};
 use mortise_service::{
     Caller, CheckReport, Drift, Event, Goal, History, Order, Plan, PluginCall, Result, Run,
-    Service, Started, Status, Submission, Summary, TargetInfo, Work,
+    Service, Started, Status, Submission, Summary, TargetDetails, TargetInfo, TargetTest, Work,
 };
 use reqwest::RequestBuilder;
 
@@ -134,6 +134,14 @@ impl Service for Client {
 
     async fn targets(&self) -> Result<Vec<TargetInfo>> {
         self.ask(self.get(&["targets"])).await
+    }
+
+    async fn target(&self, _: &Caller, name: &str) -> Result<TargetDetails> {
+        self.ask(self.get(&["targets", name])).await
+    }
+
+    async fn test_target(&self, _: &Caller, name: &str) -> Result<TargetTest> {
+        self.ask(self.post(&["targets", name, "test"])).await
     }
 
     async fn plugin_calls(&self, plugin: &str, limit: usize) -> Result<Vec<PluginCall>> {

@@ -77,6 +77,7 @@ impl Guard {
                     token.require_deployment(self.app.host.as_ref(), &name).await?;
                 }
                 "blueprint" => token.require_name(value)?,
+                "target" => token.require_target(value)?,
                 _ => {}
             }
         }

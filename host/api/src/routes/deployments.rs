@@ -1,4 +1,4 @@
-//! What is known of deployments, and where they can go.
+//! What is known of deployments.
 
 use std::net::SocketAddr;
 
@@ -6,7 +6,7 @@ use axum::Json;
 use axum::extract::{ConnectInfo, State};
 use indexmap::IndexMap;
 use mortise_model::DeploymentName;
-use mortise_service::{Drift, History, Status, Summary, TargetInfo};
+use mortise_service::{Drift, History, Status, Summary};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -57,13 +57,6 @@ pub fn routes() -> Vec<Route> {
         )
         .changing_nothing()
         .refusing(&[Code::Busy, Code::Conflict, Code::Invalid]),
-        Route::new(
-            "listTargets",
-            "GET /v1/targets",
-            VIEWER,
-            targets,
-            "List the targets that the token may use",
-        ),
     ]
 }
 
@@ -135,10 +128,4 @@ async fn drift(
 ) -> Result<Json<Drift>> {
     let drift = app.host.drift(&token.caller(), &name).await;
     drift.map(Json).map_err(|error| app.withheld.explain(error))
-}
-
-async fn targets(State(app): State<Shared>, token: Token) -> Result<Json<Vec<TargetInfo>>> {
-    let mut targets = app.host.targets().await?;
-    targets.retain(|target| token.covers_target(&target.name));
-    Ok(Json(targets))
 }

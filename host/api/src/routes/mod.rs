@@ -10,6 +10,7 @@ mod plans;
 mod plugins;
 mod runs;
 mod signals;
+mod targets;
 mod webhooks;
 
 pub use self::plugins::PackageDetails;
@@ -27,6 +28,7 @@ pub fn table() -> Vec<Section> {
         section("Plans", plans::routes()),
         section("Runs", runs::routes()),
         section("Deployments", deployments::routes()),
+        section("Targets", targets::routes()),
         section("Events", events::routes()),
         section("Signals", signals::routes()),
         section("Plugins", plugins::routes()),

@@ -60,7 +60,7 @@ pub enum Command {
     /// Look after plugins
     #[command(subcommand)]
     Plugin(plugin::Plugin),
-    /// Show where deployments can go
+    /// Look after the places where deployments can go
     #[command(subcommand)]
     Target(target::Target),
     /// Serve the HTTP API and the console

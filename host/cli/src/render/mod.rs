@@ -12,6 +12,7 @@ pub mod plugin;
 pub mod recap;
 pub mod reference;
 pub mod table;
+pub mod target;
 #[cfg(test)]
 mod tests;
 mod value;

@@ -2,21 +2,18 @@
 //! with made-up keys and the metadata service switched off.
 
 use std::fs;
-use std::time::Duration;
 
 use mortise_connect::Credentials;
 use mortise_model::target::{CloudRequest, Signer, Target};
 use mortise_model::{Failure, FailureKind};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpListener;
 
-use crate::rig::{home, is_rerun, rerun, text, with_variables};
+use crate::rig::{home, with_variables};
 
-const KEY: (&str, &str) = ("AWS_ACCESS_KEY_ID", "FROMENVIRONMENT");
-const SECRET: (&str, &str) = ("AWS_SECRET_ACCESS_KEY", "dummy-secret");
-const REGION: (&str, &str) = ("AWS_REGION", "eu-west-1");
+pub const KEY: (&str, &str) = ("AWS_ACCESS_KEY_ID", "FROMENVIRONMENT");
+pub const SECRET: (&str, &str) = ("AWS_SECRET_ACCESS_KEY", "dummy-secret");
+pub const REGION: (&str, &str) = ("AWS_REGION", "eu-west-1");
 
-fn aws() -> Target {
+pub fn aws() -> Target {
     Target { name: "lab".into(), provider: "aws".into(), ..Target::default() }
 }
 
@@ -29,17 +26,17 @@ async fn sign_with(
     signer.sign(target, service, request.body("Action=X".into()).unwrap()).await
 }
 
-async fn sign(target: &Target) -> Result<CloudRequest, Failure> {
+pub async fn sign(target: &Target) -> Result<CloudRequest, Failure> {
     sign_with(&Credentials::new(), target, "ec2").await
 }
 
 #[track_caller]
-fn assert_signed(request: &CloudRequest, key: &str, region: &str) {
+pub fn assert_signed(request: &CloudRequest, key: &str, region: &str) {
     let header = request.headers()["authorization"].to_str().unwrap();
     assert!(header.contains(&format!("={key}/")) && header.contains(region), "{header}");
 }
 
-fn configure(config: &str) {
+pub fn configure(config: &str) {
     fs::create_dir_all(home().join(".aws")).unwrap();
     fs::write(home().join(".aws/config"), config).unwrap();
 }
@@ -128,34 +125,6 @@ async fn credentials_are_kept_until_they_near_their_expiry() {
         issue(key, year);
         assert_signed(&sign_with(&signer, &aws(), "ec2").await.unwrap(), expected, "eu-west-1");
     }
-}
-
-#[tokio::test]
-async fn a_profile_may_assume_a_role() {
-    if is_rerun() {
-        configure(
-            "[default]\nrole_arn = arn:aws:iam::123456789012:role/a\nsource_profile = base\n\
-             [profile base]\naws_access_key_id = BASE\naws_secret_access_key = dummy\n",
-        );
-        return assert_signed(&sign(&aws()).await.unwrap(), "FROMROLE", "eu-west-1");
-    }
-    let sts = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let endpoint = format!("http://{}", sts.local_addr().unwrap());
-    tokio::spawn(async move {
-        let body = "<AssumeRoleResponse><AssumeRoleResult><Credentials>\
-            <AccessKeyId>FROMROLE</AccessKeyId><SecretAccessKey>dummy</SecretAccessKey>\
-            <SessionToken>token</SessionToken><Expiration>2200-01-01T00:00:00Z</Expiration>\
-            </Credentials></AssumeRoleResult></AssumeRoleResponse>";
-        let (mut stream, _) = sts.accept().await.unwrap();
-        stream.read_buf(&mut Vec::new()).await.unwrap();
-        let reply = format!("HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{body}", body.len());
-        stream.write_all(reply.as_bytes()).await.unwrap();
-        tokio::time::sleep(Duration::MAX).await;
-    });
-    let home = tempfile::tempdir().unwrap();
-    let mut test = rerun(home.path());
-    let output = test.envs([REGION, ("AWS_ENDPOINT_URL", &endpoint)]).output().await.unwrap();
-    assert!(text(&output.stdout).contains("1 passed"), "{}", text(&output.stdout));
 }
 
 #[tokio::test]

@@ -3,15 +3,19 @@
 
 mod access;
 mod aws;
+mod aws_roles;
 mod boot;
+mod clouds_yaml;
 mod jobs;
 mod jumps;
+mod keystone;
 mod known_hosts;
 mod local;
 mod logins;
 mod probes;
 mod rig;
 mod sshd;
+mod web;
 
 /// Runs each test on the host itself, and over SSH to a machine with each kind of `sh`.
 macro_rules! on_every_machine {

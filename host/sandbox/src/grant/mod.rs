@@ -144,3 +144,39 @@ pub fn beyond(asked: &Capabilities, granted: &Capabilities) -> Capabilities {
         signals: asked.signals && !granted.signals,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn openstack(service: &str, read: &[&str], write: &[&str]) -> Capabilities {
+        let [read, write] = [read, write].map(|list| list.iter().map(|&it| it.into()).collect());
+        let access =
+            CloudAccess { cloud: "openstack".into(), service: service.into(), read, write };
+        Capabilities { clouds: vec![access], ..Capabilities::default() }
+    }
+
+    #[test]
+    fn no_grant_reaches_keystone_or_changes_openstack_during_a_plan() {
+        for (asked, why) in [
+            (openstack("identity", &["GET /users"], &[]), "no plugin may call `identity`"),
+            (openstack("compute", &["DELETE /servers/*"], &[]), "only GET"),
+            (openstack("compute", &["*"], &[]), "only GET"),
+            (openstack("compute", &[], &["POST"]), "not an action"),
+        ] {
+            assert!(check(&asked).unwrap_err().contains(why), "{asked:?}");
+        }
+    }
+
+    #[test]
+    fn routes_are_summed_up_in_plain_words() {
+        let write = ["POST /servers", "POST /os-keypairs", "POST /servers/*/action os-stop"];
+        let asked = openstack("compute", &[], &write);
+        assert_eq!(check(&asked), Ok(()));
+        let words = plain_words(&asked).remove(0);
+        assert!(
+            words.contains(": create keypairs, servers; change servers (POST /servers, "),
+            "{words}"
+        );
+    }
+}

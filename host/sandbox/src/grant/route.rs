@@ -42,10 +42,10 @@ impl<'a> Route<'a> {
             && self.parts().zip(other.parts()).all(|(own, other)| own == "*" || own == other)
     }
 
-    /// What it does, and to what kind of thing.
-    pub fn meaning(&self) -> (&'static str, &'a str) {
+    /// What it does, and to what kind of thing. A GET can change things too, if its grant says so.
+    pub fn meaning(&self, changes: bool) -> (&'static str, &'a str) {
         let verb = match (self.method, self.segments.len()) {
-            ("GET" | "HEAD", _) => "read",
+            ("GET" | "HEAD", _) if !changes => "read",
             ("POST", 1) => "create",
             ("DELETE", 1 | 2) => "delete",
             _ => "change",

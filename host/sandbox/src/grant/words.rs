@@ -28,10 +28,11 @@ pub fn plain_words(capabilities: &Capabilities) -> Vec<String> {
         })
         .collect();
     for CloudAccess { cloud, service, read, write } in clouds {
-        for (purpose, actions) in [("to look, during plans too", read), ("to make changes", write)]
-        {
+        let purposes =
+            [("to look, during plans too", read, false), ("to make changes", write, true)];
+        for (purpose, actions, changes) in purposes {
             if !actions.is_empty() {
-                let actions = described(actions);
+                let actions = described(actions, changes);
                 words.push(format!(
                     "use your {cloud} credentials for {service}, {purpose}: {actions}"
                 ));
@@ -50,12 +51,13 @@ pub fn plain_words(capabilities: &Capabilities) -> Vec<String> {
 }
 
 /// A name such as `RunInstances` speaks for itself. Routes are summed up before they are listed.
-fn described(actions: &[String]) -> String {
+fn described(actions: &[String], changes: bool) -> String {
     let exact = actions.join(", ");
     let routes: Option<Vec<_>> = actions.iter().map(|action| Route::parse(action)).collect();
     let Some(routes) = routes else { return exact };
     let phrases = ["read", "create", "change", "delete"].into_iter().filter_map(|verb| {
-        let meanings = routes.iter().map(Route::meaning).filter(|(own, _)| *own == verb);
+        let meanings =
+            routes.iter().map(|route| route.meaning(changes)).filter(|(own, _)| *own == verb);
         let kinds = Vec::from_iter(meanings.map(|(_, kind)| kind).collect::<BTreeSet<_>>());
         (!kinds.is_empty()).then(|| format!("{verb} {}", kinds.join(", ").replace(['-', '_'], " ")))
     });

@@ -222,17 +222,77 @@ async fn the_signers_failure_reaches_the_user_whole() {
 }
 
 #[tokio::test]
-async fn on_a_rest_cloud_the_method_is_the_action() {
-    let access =
-        json!({ "cloud": "openstack", "service": "compute", "read": ["GET"], "write": ["POST"] });
-    let (home, server, plugin) = on("openstack", access).await;
-    let call = |method: &str, path: &str| {
-        let url = format!("https://compute.openstack.invalid{path}");
-        home.act(&plugin, json!({ "do": "fetch", "method": method, "url": url, "headers": [["X-Auth-Token", "mine"]] }))
-    };
-    call("POST", "/servers").await.unwrap();
-    fails(call("DELETE", "/servers/1").await, Denied, "compute:DELETE");
-    fails(call("GET", "/..%2Fidentity").await, Denied, "more than one way");
-    assert_eq!(server.received().len(), 1);
-    assert!(!server.received()[0].headers.contains_key("x-auth-token"));
+async fn a_granted_change_to_ec2_passes_during_a_plan_only_as_a_plain_dry_run() {
+    let iam = json!({ "cloud": "aws", "service": "iam", "write": ["RunInstances"] });
+    let (home, server, _) = on("aws", ec2()).await;
+    let plugin = home.hostile(json!({ "clouds": [ec2(), iam] })).await;
+    let planning = |config| home.act(&plugin, with(config, "during", "preflight"));
+    let dry = "Action=RunInstances&DryRun=true";
+    for refused in [
+        post("/", &[FORM], "Action=TerminateInstances&DryRun=true"),
+        post("/", &[FORM], "Action=RunInstances&DryRun=false"),
+        post("/", &[FORM], "Action=RunInstances&dryrun=true"),
+        post("/", &[FORM], "Action=RunInstances&DryRun=true&DryRun=false"),
+        post("/?DryRun=true", &[FORM], "Action=RunInstances"),
+        post("/", &[JSON, ["x-amz-target", "Ec2.RunInstances"]], r#"{"a":"&DryRun=true&"}"#),
+        with(post("/", &[FORM], dry), "url", "https://iam.aws.invalid/"),
+    ] {
+        fails(planning(refused).await, Denied, "may not call");
+    }
+    assert!(server.received().is_empty());
+    planning(post("/", &[FORM], dry)).await.unwrap();
+    assert!(
+        home.heard.audit().last().unwrap().starts_with("allowed cloud ec2:RunInstances (dry run)")
+    );
+}
+
+fn nova() -> Json {
+    let write = ["POST /servers", "POST /servers/*/action os-stop"];
+    json!({ "cloud": "openstack", "service": "compute", "read": ["GET /servers/*"], "write": write })
+}
+
+fn rest(method: &str, path: &str, body: &str) -> Json {
+    let url = format!("https://compute.openstack.invalid{path}");
+    let headers = [
+        ["content-type", "application/json"],
+        ["X-Auth-Token", "mine"],
+        ["OpenStack-API-Version", "compute 2.52"],
+        ["X-OpenStack-Nova-API-Version", "2.52"],
+    ];
+    json!({ "do": "fetch", "method": method, "url": url, "headers": headers, "body": body })
+}
+
+#[tokio::test]
+async fn on_a_rest_cloud_the_action_is_the_method_the_path_and_the_operation() {
+    let (home, server, plugin) = on("openstack", nova()).await;
+    let stop = rest("POST", "/servers/1/action", r#"{"os-stop":null}"#);
+    for (refused, why) in [
+        (rest("DELETE", "/servers/1", ""), "compute:DELETE /servers/1"),
+        (rest("GET", "/servers/1/os-server-password", ""), "not granted"),
+        (rest("GET", "/servers/", ""), "an empty part"),
+        (rest("GET", "/servers/1%2Fos-server-password", ""), "more than one way"),
+        (rest("POST", "/servers/1/action", r#"{"rebuild":{}}"#), "action rebuild"),
+        (rest("POST", "/servers/1/action", r#"{"os-stop":null,"rebuild":{}}"#), "one key"),
+        (rest("POST", "/servers/1/action.json", r#"{"rebuild":{}}"#), "more than one way"),
+        (with(stop.clone(), "during", "read"), "not allowed during `read`"),
+    ] {
+        fails(home.act(&plugin, refused).await, Denied, why);
+    }
+    assert!(server.received().is_empty());
+
+    home.act(&plugin, stop).await.unwrap();
+    home.act(&plugin, with(rest("GET", "/servers/1", ""), "during", "read")).await.unwrap();
+    let sent = &server.received()[0].headers;
+    assert!(!sent.contains_key("x-auth-token"));
+    assert_eq!(sent["openstack-api-version"], "compute 2.52");
+    assert_eq!(sent["x-openstack-nova-api-version"], "2.52");
+}
+
+#[tokio::test]
+async fn a_service_that_rejects_every_token_is_not_asked_for_ever() {
+    let (home, server, plugin) = on("openstack", nova()).await;
+    let reply = home.act(&plugin, rest("POST", "/servers?reply=unauthorized", "{}")).await.unwrap();
+    assert_eq!(reply["status"], 401);
+    assert_eq!(Vec::from_iter(server.received().into_iter().map(|it| it.body)), ["{}"; 3]);
+    assert_eq!(home.heard.audit().len(), 1);
 }

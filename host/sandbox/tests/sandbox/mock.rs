@@ -71,6 +71,7 @@ fn reply(query: &str, headers: &HeaderMap) -> Response {
             Body::from_stream(stream::pending::<Result<Bytes, Infallible>>()).into_response()
         }
         Some("endless") => Body::from_stream(stream::repeat_with(chunk)).into_response(),
+        Some("unauthorized") => StatusCode::UNAUTHORIZED.into_response(),
         Some("compressed") => ([("content-encoding", "gzip")], "anything").into_response(),
         Some("echo") => {
             let plain = format!("{headers:?}");
@@ -111,6 +112,10 @@ impl Signer for FakeSigner {
         request.headers_mut().insert("authorization", authorization.parse().unwrap());
         request.headers_mut().insert("x-amz-security-token", TOKEN.parse().unwrap());
         Ok(request)
+    }
+
+    async fn rejected(&self, target: &Target, _: &HeaderMap) -> bool {
+        target.cloud() == "openstack"
     }
 }
 

@@ -41,15 +41,17 @@ pub(super) fn resolve(
         }
     }
     let text = target.endpoint.clone().or_else(|| configured(account, service));
-    let text = text.unwrap_or_else(|| {
-        let partition = PARTITIONS.iter().find(|(start, _)| region.starts_with(start));
-        format!("https://{service}.{region}.{}", partition.map_or("amazonaws.com", |found| found.1))
-    });
+    let text = text.unwrap_or_else(|| regional(service, &region));
     match Url::parse(&text) {
         Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(Endpoint { url, region }),
         _ => Err(Failure::new(FailureKind::Invalid, format!("AWS endpoint `{text}` is not a URL"))
             .hint("start the target's `endpoint` or AWS_ENDPOINT_URL with https:// or http://")),
     }
+}
+
+fn regional(service: &str, region: &str) -> String {
+    let partition = PARTITIONS.iter().find(|(start, _)| region.starts_with(start));
+    format!("https://{service}.{region}.{}", partition.map_or("amazonaws.com", |found| found.1))
 }
 
 /// The variables come before the profile, and in each the service's own setting comes first.
@@ -63,4 +65,24 @@ fn configured(account: &Account, service: &str) -> Option<String> {
     let environment = Default::default();
     let (url, _) = setting.service_id(service).load(&environment, Some(&account.profiles))?;
     Some(url.into_owned()).filter(|url| !url.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn each_region_is_in_its_partitions_domain() {
+        for (region, domain) in [
+            ("eu-west-1", "amazonaws.com"),
+            ("il-central-1", "amazonaws.com"),
+            ("us-gov-west-1", "amazonaws.com"),
+            ("cn-northwest-1", "amazonaws.com.cn"),
+            ("eusc-de-east-1", "amazonaws.eu"),
+            ("us-iso-east-1", "c2s.ic.gov"),
+            ("us-isob-east-1", "sc2s.sgov.gov"),
+            ("eu-isoe-west-1", "cloud.adc-e.uk"),
+            ("us-isof-south-1", "csp.hci.ic.gov"),
+        ] {
+            assert_eq!(super::regional("ec2", region), format!("https://ec2.{region}.{domain}"));
+        }
+    }
 }

@@ -90,7 +90,7 @@ pub(super) async fn find(target: &Target) -> Result<Account, Failure> {
     let profile = profiles.selected_profile();
     // Assuming a role needs some region, even when the lack of one is about to be reported.
     let for_roles = Region::new(region.clone().unwrap_or_else(|| "us-east-1".to_owned()));
-    let credentials = credentials(target, profile, for_roles).await?;
+    let credentials = credentials(target, &profiles, for_roles).await?;
     let region = region.ok_or_else(|| {
         Failure::new(FailureKind::Invalid, "no AWS region is set")
             .hint("export AWS_REGION, or set the target's `region` in config.toml")
@@ -105,9 +105,11 @@ pub(super) async fn find(target: &Target) -> Result<Account, Failure> {
 
 async fn credentials(
     target: &Target,
-    profile: &str,
+    profiles: &ProfileSet,
     region: Region,
 ) -> Result<Credentials, Failure> {
+    let profile = profiles.selected_profile();
+    let is_defined = profile == "default" || profiles.get_profile(profile).is_some();
     let config = ProviderConfig::without_region()
         .with_region(Some(region))
         .with_behavior_version(Some(BehaviorVersion::latest()));
@@ -118,6 +120,12 @@ async fn credentials(
             .unwrap_or_else(|_| Err(CredentialsError::provider_timed_out(SOURCE_LIMIT)));
         match (source, outcome) {
             (_, Ok(credentials)) => return Ok(credentials),
+            (Source::Profile, Err(CredentialsError::CredentialsNotLoaded(_))) if !is_defined => {
+                let message = format!("there is no AWS {name}");
+                return Err(Failure::new(FailureKind::Denied, message).hint(format!(
+                    "run `aws configure --profile {profile}`, or mend the target's `profile` or AWS_PROFILE"
+                )));
+            }
             (Source::Metadata, Err(_)) | (_, Err(CredentialsError::CredentialsNotLoaded(_))) => {}
             // Going on to the next source could act as another account.
             (_, Err(error)) => {
@@ -126,7 +134,7 @@ async fn credentials(
                     _ => FailureKind::Denied,
                 };
                 return Err(Failure::new(kind, format!("cannot get AWS credentials from {name}"))
-                    .hint("mend that source; for an expired SSO session, run `aws sso login`")
+                    .hint(source.remedy())
                     .detail(causes(&error)));
             }
         }
@@ -164,6 +172,14 @@ impl Source {
                 "the instance metadata service (disabled)".into()
             }
             Self::Metadata => "the instance metadata service".to_owned(),
+        }
+    }
+
+    fn remedy(self) -> &'static str {
+        match self {
+            Self::Profile => "mend that profile; for an expired SSO session, run `aws sso login`",
+            Self::WebIdentity => "check the token's file, and that AWS_ROLE_ARN trusts its issuer",
+            _ => "mend that source, or unset its variables",
         }
     }
 

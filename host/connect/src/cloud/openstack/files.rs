@@ -39,12 +39,14 @@ impl Files {
 
     /// The files that were read, or else where they were sought.
     pub fn places(&self) -> String {
-        if !self.0.is_empty() {
-            return listed(self.0.iter().map(|file| &file.path), " and ");
-        }
         match CLOUDS.1.and_then(|name| Some((name, variable(name)?))) {
-            Some((name, path)) => format!("{path}, which {name} names and which does not exist"),
-            None => format!("clouds.yaml, which is in none of {}", listed(&folders(), ", ")),
+            Some((name, path)) if !Path::new(&path).exists() => {
+                format!("{path}, which {name} names and which does not exist")
+            }
+            _ if self.0.is_empty() => {
+                format!("clouds.yaml, which is in none of {}", listed(&folders(), ", "))
+            }
+            _ => listed(self.0.iter().map(|file| &file.path), " and "),
         }
     }
 
