@@ -26,8 +26,9 @@ test: unit-tests
 	scripts/test-console.sh
 	scripts/e2e.sh
 
-## `test`, and then the slow suites: those that need aws-sdk-ec2 built again, or the optimised binary.
+## `test`, and then the slow suites, with the optimised binary and real OpenStack services.
 test-full: test build
+	scripts/setup-tests.sh openstack
 	cd plugins && $(CARGO) test --locked --package mortise-plugin-aws
 	MORTISE_SEEDS=$(SEEDS) $(CARGO) test --locked --release --package mortise-engine --test engine
 	MORTISE_BIN=target/release/mortise scripts/e2e.sh -m full

@@ -2,7 +2,8 @@
 
 import pytest
 
-from testbed.crashes import made_twice
+from testbed.audit import audit, every_type, made_twice
+from testbed.openstack.backend import only_stand_in
 from testbed.resources import address, firewall, instance, script
 from testbed.waiting import wait_for
 
@@ -12,6 +13,55 @@ CREATING = [
     "RunInstances",
     "AllocateAddress",
     "AssociateAddress",
+]
+
+# Every call that changes something in a life of `every_type`: up, a resize, a replacement, down.
+LIFE_ON_AWS = [
+    [
+        *CREATING,
+        "ImportKeyPair",
+        "CreateVpc",
+        "CreateInternetGateway",
+        "AttachInternetGateway",
+        "CreateRoute",
+        "CreateSubnet",
+        "CreateVolume",
+        "AttachVolume",
+    ],
+    ["StopInstances", "ModifyInstanceAttribute", "StartInstances", "ModifyVolume"],
+    ["ImportKeyPair", "RunInstances", "DetachVolume", "AttachVolume", "TerminateInstances"],
+    [
+        "ReleaseAddress",
+        "DetachVolume",
+        "DeleteVolume",
+        "TerminateInstances",
+        "DeleteKeyPair",
+        "DeleteSecurityGroup",
+        "DeleteSubnet",
+        "DetachInternetGateway",
+        "DeleteInternetGateway",
+        "DeleteVpc",
+    ],
+]
+KINDS = ["os-keypairs", "networks", "routers", "subnets", "security-groups", "ports"]
+KINDS += ["floatingips", "servers", "volumes"]
+ATTACH = "POST /servers/*/os-volume_attachments"
+DETACH = "DELETE /servers/*/os-volume_attachments/*"
+LIFE_ON_OPENSTACK = [
+    [
+        *(f"POST /{kind}" for kind in KINDS),
+        "PUT /networks/*/tags",
+        "PUT /routers/*/add_router_interface",
+        "POST /security-group-rules",
+        ATTACH,
+    ],
+    [
+        "POST /servers/*/action resize",
+        "POST /servers/*/action confirmResize",
+        "POST /volumes/*/action os-extend",
+    ],
+    ["POST /ports", "POST /servers", "PUT /floatingips/*", DETACH, ATTACH, "DELETE /servers/*"],
+    [*(f"DELETE /{kind}/*" for kind in KINDS), "PUT /routers/*/remove_router_interface", DETACH],
 ]
 
 
@@ -35,6 +85,82 @@ def assert_whole(shop, cloud):
     assert census.addresses[0]["InstanceId"] == census.instances[0]["InstanceId"]
     assert made_twice(cloud) == []
     assert shop.plan()["changes"] == []
+
+
+def kill_before_each_reply(shop, cloud, actions, *command):
+    """Resumes after each kill, until every one of `actions` has had a call with no reply."""
+    waiting = {action: cloud.hold(action) for action in actions}
+    while waiting:
+        run = shop.mortise.spawn(*command, "--yes")
+        wait_for(
+            lambda run=run: not run.running or any(each.reached for each in waiting.values()),
+            f"one of {list(waiting)}",
+            timeout=300,
+        )
+        result = run.kill()
+        assert result.status == -9, f"it ended without {list(waiting)}:\n{result}"
+        for action in [action for action, held in waiting.items() if held.reached]:
+            waiting.pop(action).drop()
+        command = ("resume", shop.name)
+    shop.run("resume")
+
+
+def live_through_kills(shop, cloud, life):
+    grown = {"size": "medium", "size_gb": 2}
+    for actions, change in zip(life, [{}, grown, grown | {"image": "ubuntu-24.04"}], strict=False):
+        shop.resources = every_type(**change)
+        kill_before_each_reply(shop, cloud, actions, "up", *shop.source)
+        audit(shop, cloud, shop.resources)
+    kill_before_each_reply(shop, cloud, life[-1], "down", shop.name)
+    audit(shop, cloud, {})
+
+
+def take_down_after_a_kill(shop, cloud, action):
+    shop.resources = every_type()
+    kill_before_the_reply(shop, cloud, action)
+    assert cloud.census().kinds
+    shop.down()
+    audit(shop, cloud, {})
+
+
+@pytest.mark.full
+def test_every_type_on_aws_resumes_after_each_call_with_no_reply(aws_shop, cloud):
+    cloud.behaviour.lag = 0.5
+    live_through_kills(aws_shop, cloud, LIFE_ON_AWS)
+
+
+@pytest.mark.full
+def test_every_type_on_openstack_resumes_after_each_call_with_no_reply(openstack_shop, openstack):
+    live_through_kills(openstack_shop, openstack, LIFE_ON_OPENSTACK)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("action", LIFE_ON_AWS[0])
+def test_down_on_aws_deletes_every_type_that_had_no_reply(aws_shop, cloud, action):
+    cloud.behaviour.lag = 0.5
+    take_down_after_a_kill(aws_shop, cloud, action)
+
+
+@only_stand_in
+@pytest.mark.parametrize(
+    "action",
+    [
+        each if each == "POST /servers" else pytest.param(each, marks=pytest.mark.full)
+        for each in LIFE_ON_OPENSTACK[0]
+    ],
+)
+def test_down_on_openstack_deletes_every_type_that_had_no_reply(openstack_shop, openstack, action):
+    take_down_after_a_kill(openstack_shop, openstack, action)
+
+
+@only_stand_in
+def test_the_audit_sees_a_twin_on_openstack_even_once_it_is_gone(openstack):
+    client, body = openstack.client(), {"name": "twin", "description": "mortise:id=1"}
+    for twins in (1, 1, 2):
+        assert made_twice(openstack) == []
+        for made in [client.make("network", "/networks", "network", **body) for _ in range(twins)]:
+            client.api("network", "DELETE", f"/networks/{made['id']}")
+    assert made_twice(openstack) == ["network 1"]
 
 
 @pytest.mark.parametrize("action", CREATING)

@@ -45,17 +45,6 @@ def test_a_first_party_plugin_conforms(mortise, plugin, skipped):
     assert {"create", "update", "lost-answers"} <= set(having("passed", report))
 
 
-def test_the_aws_provider_conforms_and_leaves_nothing(mortise, cloud):
-    (mortise.home / "config.toml").write_text("[targets.aws.settings]\nlag_seconds = 0.2\n")
-    report = kit(mortise, "aws", "--target", "aws")
-
-    assert {tested["name"] for tested in report["types"]} == {"instance", "firewall", "address"}
-    assert having("skipped", report) == {}
-    assert {"portable-schema", "portable-suite"} <= set(having("passed", report))
-    assert cloud.calls["RunInstances"] > 0
-    assert cloud.census().counts == (0, 0, 0)
-
-
 def test_a_cloud_provider_is_not_tested_until_a_target_is_named(mortise, cloud):
     assert "--target" in mortise("plugin", "test", "aws", "--yes", status=2).stderr
     assert not cloud.calls

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from testbed.crashes import made_twice
+from testbed.audit import made_twice
 from testbed.resources import address, firewall, instance
 
 FULL = "the disk that holds the store is full"

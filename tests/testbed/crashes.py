@@ -3,11 +3,11 @@
 import random
 import signal
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from typing import Any
 
+from testbed.audit import Cloud, audit, every_type
 from testbed.deployment import Deployment
-from testbed.ec2.cloud import Cloud
 from testbed.ledger import Ledger
 from testbed.product import Argument
 from testbed.resources import Json, address, firewall, instance, script
@@ -24,9 +24,6 @@ LINES = {
     "down": ["2 stop", "2 delete"],
 }
 """What the script writes in each phase: the blueprint's version, and the step."""
-
-COUNTS = {"up": (1, 1, 1), "edit": (1, 2, 2), "resize": (1, 1, 1), "replace": (1, 1, 1)}
-"""The instances, groups and addresses after each phase."""
 
 
 class Campaign:
@@ -71,7 +68,8 @@ class Campaign:
             shop.mortise(*recovery, "--yes")
 
         gone = torn_down or phase == "down"
-        self._audit((0, 0, 0) if gone else COUNTS[phase])
+        audit(shop, self._cloud, {} if gone else shop.resources)
+        self._last_run = shop.ask("status")["last_run"]["number"]
         lines = self._ledger.lines
         assert len(lines) == len(set(lines)), f"a script ran twice: {lines}"
         if not torn_down:
@@ -115,18 +113,6 @@ class Campaign:
         assert status["holder"] is None
         return ["down" if self._random.random() < 0.25 else "resume", self._shop.name]
 
-    def _audit(self, counts: tuple[int, int, int]) -> None:
-        status = self._shop.mortise("status", self._shop.name, "--json")
-        self._last_run = status.json()["last_run"]["number"]
-        assert status.json()["status"] == ("ready" if any(counts) else "destroyed")
-        census = self._cloud.census()
-        assert census.orphans(status.stdout) == set()
-        assert census.duplicates("mortise:name") == []
-        assert census.counts == counts
-        assert made_twice(self._cloud) == []
-        if any(counts):
-            assert self._shop.plan()["changes"] == []
-
     def _blueprint(self, phase: str) -> dict[str, Json]:
         version = "1" if phase == "up" else "2"
         machine: dict[str, Any] = {
@@ -135,9 +121,9 @@ class Campaign:
         }
         steps = {step: self._ledger.script(f"$VERSION {step}") for step in STEPS}
         resources = {
-            "rules": firewall(22, 8080 + int(version)),
-            "host": instance("rules", tags={"version": version}, **machine),
-            "ip": address("host"),
+            **every_type(
+                8080 + int(version), size_gb=int(version), tags={"version": version}, **machine
+            ),
             "app": script("host" if self._over_ssh else "folder", {"VERSION": version}, **steps),
         }
         if not self._over_ssh:
@@ -145,18 +131,3 @@ class Campaign:
         if phase == "edit":
             resources |= {"more_rules": firewall(443), "spare_ip": address()}
         return resources
-
-
-def made_twice(cloud: Cloud) -> list[str]:
-    """Objects that had a twin at any time, even one that is gone by now.
-
-    EC2 makes an instance for each client token, and an address for each call. It refuses a second
-    group of one name.
-    """
-    made = defaultdict(set)
-    for number, call in enumerate(cloud.log):
-        for key, value in call.params.items():
-            if key.startswith("TagSpecification.") and value == "mortise:id":
-                which = call.params.get("ClientToken") or call.params.get("GroupName") or number
-                made[call.params[key.removesuffix("Key") + "Value"]].add(which)
-    return [each for each, times in made.items() if len(times) > 1]
