@@ -13,6 +13,7 @@ mod plugin_test;
 mod serve;
 mod source;
 mod target;
+mod target_add;
 mod token;
 mod up;
 

@@ -1,5 +1,4 @@
-mod add;
-
+use super::target_add::Add;
 use crate::context::Context;
 use crate::problem::{Exit, Result};
 use crate::render::{listing, target};
@@ -9,7 +8,7 @@ pub enum Target {
     /// Show the targets
     List,
     /// Add a target to config.toml
-    Add(add::Add),
+    Add(Add),
     /// Show a target's settings, and where its credentials come from
     Show { name: String },
     /// Log in to a target and ask what could be made there, changing nothing
