@@ -105,9 +105,17 @@ impl Schema {
                     let options = options.as_array().into_iter().flatten();
                     found = found.suggest(given, options.filter_map(Json::as_str));
                 }
+                found.help = self.authors_help(error).or(found.help);
                 vec![misfit(pointer.to_owned(), found)]
             }
         }
+    }
+
+    /// The `x-help` nearest above the keyword that failed.
+    fn authors_help(&self, error: &ValidationError<'_>) -> Option<String> {
+        let path = error.schema_path().as_str();
+        let mut parents = path.rmatch_indices('/').filter_map(|(at, _)| self.source.pointer(&path[..at]));
+        parents.find_map(|schema| schema["x-help"].as_str()).map(str::to_owned)
     }
 
     fn properties_beside(&self, error: &ValidationError<'_>) -> Vec<&str> {

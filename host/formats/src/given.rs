@@ -4,10 +4,12 @@ use indexmap::IndexMap;
 use mortise_model::blueprint::Given;
 use mortise_model::{Diagnostic, Limits};
 
+use crate::cloudformation::read_parameter_file;
 use crate::document;
 use crate::fields::Report;
 
-/// Reads a YAML or JSON map from input names to values. `${{` is only text here.
+/// Reads a YAML or JSON map from input names to values, or a parameter file of AWS's. `${{` is
+/// only text here.
 pub fn read_inputs(
     file_name: &str,
     content: &[u8],
@@ -17,6 +19,9 @@ pub fn read_inputs(
     let mut given = IndexMap::new();
     if let Some(root) = document::parse(file_name, content, limits, &mut report.0) {
         report.refuse_tags(&root);
+        if let Some(given) = read_parameter_file(&root, &mut report) {
+            return if report.0.is_empty() { Ok(given) } else { Err(report.finish()) };
+        }
         if root.entries().is_none() && !root.is_null() {
             let message = format!("a file of inputs must be a map, not {}", root.kind());
             report.error("wrong-type", message, &root.span, "write a `name: value` line for each");

@@ -4,11 +4,13 @@
 //! of it, which reports every mistake that it finds and still gives what it could read.
 
 mod archive;
+mod cloudformation;
 pub mod document;
 mod duration;
 mod entry;
 mod fields;
 mod folder;
+mod foreign;
 mod format;
 mod given;
 mod hosts;
@@ -28,4 +30,8 @@ pub use reading::Formats;
 
 fn limit_help(fix: &str, setting: &str) -> String {
     format!("{fix}, or raise `limits.{setting}` in config.toml")
+}
+
+fn regex(pattern: &str) -> regex::Regex {
+    regex::Regex::new(pattern).expect("the pattern is a constant")
 }

@@ -9,6 +9,7 @@ use mortise_model::files::{Files, join};
 use mortise_model::inventory::Inventory;
 use mortise_model::{Diagnostic, Failure, FailureKind, Limits, Span};
 
+use crate::cloudformation;
 use crate::document::{self, past_limit};
 use crate::entry::ENTRY_NAMES;
 use crate::fields::Report;
@@ -102,7 +103,8 @@ impl Reading<'_> {
         };
         match format {
             Format::Native => native::read(&root, &mut blueprint, self)?,
-            Format::CloudFormation | Format::Hot | Format::Cloudify => {
+            Format::CloudFormation => cloudformation::read(&root, &mut blueprint, self)?,
+            Format::Hot | Format::Cloudify => {
                 let message = format!("this release cannot read the `{}` format", format.name());
                 self.report.error("unsupported", message, &root.span, "write a native blueprint");
                 return None;

@@ -26,6 +26,8 @@ pub struct Blueprint {
     pub inputs: IndexMap<String, Input>,
     pub resources: IndexMap<String, Arc<Resource>>,
     pub outputs: IndexMap<String, Output>,
+    /// Computed from the inputs before anything is made, for the errors that they give.
+    pub rules: Vec<Expr>,
     /// What expressions see as `inventory`, if one was given.
     pub inventory: Option<Value>,
 }
@@ -34,7 +36,8 @@ impl Blueprint {
     /// Its own, and none of its modules'.
     pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
         let outputs = self.outputs.values().map(|output| &output.value);
-        self.resources.values().flat_map(|resource| resource.expressions()).chain(outputs)
+        let resources = self.resources.values().flat_map(|resource| resource.expressions());
+        resources.chain(outputs).chain(&self.rules)
     }
 }
 
@@ -52,7 +55,10 @@ pub struct Requirement {
 #[derive(Clone, Debug)]
 pub struct Input {
     pub span: Span,
-    /// Its type and constraints, as JSON Schema.
+    /// Its type and constraints, as JSON Schema, with three more keywords:
+    /// - `x-split`: `{on, trim, empty}` makes a list of text. `empty` is the list for no text.
+    /// - `x-spellings`: a map from words in lower case to the values that they stand for.
+    /// - `x-help`: the author's words for the constraints beside it and under it.
     pub schema: Json,
     pub default: Option<Spanned<Value>>,
     pub secret: bool,
@@ -87,6 +93,8 @@ pub struct Resource {
     pub ready: Option<Ready>,
     /// For each step, retries and waiting included.
     pub timeout: Option<Duration>,
+    /// In place of `timeout`, one that is computed from the inputs.
+    pub timeout_seconds: Option<Expr>,
     /// How many more times to try a step whose failure would otherwise be final.
     pub retry: u32,
     pub protect: bool,
@@ -101,6 +109,19 @@ pub struct Resource {
 }
 
 impl Resource {
+    /// The root by which a reference names a resource that has one of the [`RESERVED_NAMES`], as
+    /// one in another tool's template may. No name in CEL looks like it.
+    pub fn escaped(name: &str) -> String {
+        format!("`{name}`")
+    }
+
+    /// The name of the resource that a reference's root means, if it is not a reserved name.
+    pub fn named_by(root: &str) -> Option<&str> {
+        let inner = root.strip_prefix('`').and_then(|rest| rest.strip_suffix('`'));
+        let escaped = inner.filter(|name| RESERVED_NAMES.contains(name));
+        escaped.or((!RESERVED_NAMES.contains(&root)).then_some(root))
+    }
+
     /// One with nothing but its config.
     pub fn new(kind: Kind, with: Expr, span: Span) -> Self {
         Self {
@@ -115,6 +136,7 @@ impl Resource {
             target: None,
             ready: None,
             timeout: None,
+            timeout_seconds: None,
             retry: 0,
             protect: false,
             retain: false,
@@ -130,7 +152,8 @@ impl Resource {
         let repeat = self.repeat.as_ref().map(|(Repeat::Count(it) | Repeat::ForEach(it))| it);
         let ready = self.ready.as_ref().map(|ready| &ready.subject);
         let (on, when, target) = (self.on.as_ref(), self.when.as_ref(), self.target.as_ref());
-        let optional = [on, repeat, when, target, ready, self.login.as_ref()];
+        let (login, timeout) = (self.login.as_ref(), self.timeout_seconds.as_ref());
+        let optional = [on, repeat, when, target, ready, login, timeout];
         [&self.with].into_iter().chain(&self.after).chain(optional.into_iter().flatten())
     }
 }

@@ -1,4 +1,6 @@
-//! The type `value`.
+//! The types `value` and `random-string`.
+
+mod random;
 
 use mortise_sdk::{Change, Diff, Effect, Json, Outcome, Request, ResourceType, Result, done, json};
 use schemars::JsonSchema;
@@ -35,7 +37,7 @@ fn diff(request: &Request<Json, Json>) -> Result<Diff> {
     Ok(Diff { changes: vec![change], unknown_outputs: vec!["value".into()] })
 }
 
-mortise_sdk::export! { name: "value", types: [VALUE] }
+mortise_sdk::export! { name: "value", types: [VALUE, random::RANDOM_STRING] }
 
 #[cfg(test)]
 mod tests {

@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use mortise_model::blueprint::{Blueprint, Kind, ProbeKind, RESERVED_NAMES};
+use mortise_model::blueprint::{Blueprint, Kind, ProbeKind, Resource};
 use mortise_model::expr::{Key, Scope};
 use mortise_model::machine::Probe;
 use mortise_model::plugin::Finding;
@@ -129,7 +129,7 @@ pub async fn check_declared(
             ("inputs", [Key::Name(name), ..]) if !blueprint.inputs.contains_key(name) => {
                 errors.push(unknown_input(name, blueprint, Some(span)));
             }
-            _ if RESERVED_NAMES.contains(&root) || blueprint.resources.contains_key(root) => {}
+            _ if Resource::named_by(root).is_none_or(|it| blueprint.resources.contains_key(it)) => {}
             _ => errors.push(unknown_reference(root, blueprint, span)),
         });
     }

@@ -55,9 +55,8 @@ fn declared(blueprint: &Blueprint, name: &str, resource: &Resource) -> DeclaredR
     let mut depends_on = IndexSet::new();
     for expr in resource.expressions() {
         expr.references(&mut |root, _, _| {
-            if root != name && blueprint.resources.contains_key(root) {
-                depends_on.insert(root.to_owned());
-            }
+            let other = Resource::named_by(root).filter(|other| *other != name);
+            depends_on.extend(other.filter(|it| blueprint.resources.contains_key(*it)).map(str::to_owned));
         });
     }
     let type_name = match &resource.kind {

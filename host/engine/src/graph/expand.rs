@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use indexmap::IndexMap;
 use mortise_model::blueprint::{Blueprint, Kind, Repeat, Resource};
@@ -12,7 +13,7 @@ use mortise_model::{Address, Diagnostic, Value};
 use super::inputs::unknown_input;
 use super::scope::{Before, Each, expansion_order};
 use super::{
-    Allowance, Frame, Graph, Group, InputRule, Member, Node, NodeId, Part, Role, Rollout, Slot,
+    Allowance, Facts, Frame, Graph, Group, InputRule, Member, Node, NodeId, Part, Role, Rollout, Slot,
     Variable,
 };
 use crate::context::{Binding, Context};
@@ -46,7 +47,7 @@ pub async fn expand(
     target: Option<Arc<Target>>,
     errors: &mut Vec<Diagnostic>,
 ) -> Graph {
-    let graph = Graph { deployment: cx.deployment.clone(), ..Graph::default() };
+    let graph = Graph { deployment: Facts::new(&cx.deployment, target.as_deref()), ..Graph::default() };
     let room = Some(cx.engine.limits.resources);
     let mut expansion = Expansion { cx, graph, errors, room, unbound: Vec::new() };
     let slot = |(name, value)| (name, Slot { value, node: None, waits_for: None });
@@ -87,6 +88,14 @@ impl Expansion<'_> {
     fn fill(&mut self, frame: usize, heritage: &Heritage) {
         let blueprint = self.graph.frames[frame].blueprint.clone();
         let first = self.graph.nodes.len();
+        for (number, rule) in blueprint.rules.iter().enumerate() {
+            // One that reads a resource's output, through a module's input, is settled later.
+            if self.early(frame, &Each::Single, rule).1.is_some() {
+                let variable = Variable { expr: rule.clone(), rule: None, secret: false };
+                let address = format!("{}rules[{number}]", heritage.prefix);
+                self.variable(address, frame, &Each::Single, variable);
+            }
+        }
         let ordered = expansion_order(&blueprint).into_iter();
         for (name, resource) in ordered.filter_map(|at| blueprint.resources.get_index(at)) {
             let group = self.group(frame, name, resource, heritage);
@@ -238,7 +247,7 @@ impl Expansion<'_> {
             return Some(Part::Frame(self.module(frame, resource, blueprint, &each, &heritage)));
         }
         let member = Member {
-            declared: resource.clone(),
+            declared: self.timed(frame, &each, resource),
             binding: None,
             machine: None,
             depends_on: Vec::new(),
@@ -255,6 +264,20 @@ impl Expansion<'_> {
         self.graph.by_address.insert(self.graph[id].address.clone(), id);
         self.unbound.extend(heritage.target.map(|target| (id, target)));
         Some(Part::Node(id))
+    }
+
+    /// The resource, with its `timeout` computed.
+    fn timed(&mut self, frame: usize, each: &Each, resource: &Arc<Resource>) -> Arc<Resource> {
+        const YEAR: u64 = 366 * 24 * 60 * 60;
+        let Some(expr) = &resource.timeout_seconds else { return resource.clone() };
+        let Some(value) = self.settled(frame, each, "timeout", expr) else {
+            return resource.clone();
+        };
+        let seconds = value.reveal().as_u64().filter(|it| (1..=YEAR).contains(it));
+        if seconds.is_none() {
+            self.wrong("timeout", "a whole number of seconds, up to a year", &value, expr);
+        }
+        Arc::new(Resource { timeout: seconds.map(Duration::from_secs), ..Resource::clone(resource) })
     }
 
     fn target(

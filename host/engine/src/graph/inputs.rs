@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use mortise_model::blueprint::{Blueprint, Given, Input};
-use mortise_model::{Diagnostic, Span, Value};
+use mortise_model::{Diagnostic, Json, Span, Value};
 
 use crate::schema::Schema;
 
@@ -44,7 +44,7 @@ impl InputRule {
             return value;
         }
         let mark = |value: Value| if self.input.secret { value.into_secret() } else { value };
-        let mut value = mark(value);
+        let mut value = mark(respell(value, &self.input.schema));
         let misfits = self.schema.as_ref().map(|it| it.fit(&mut value)).unwrap_or_default();
         if misfits.is_empty() {
             return value;
@@ -62,6 +62,29 @@ impl InputRule {
     pub fn absent(&self) -> Value {
         let unknown = || self.admit(Value::Unknown, None, &mut Vec::new());
         self.default.clone().unwrap_or_else(unknown)
+    }
+}
+
+/// Reads text in the ways that the schema's `x-split` and `x-spellings` allow.
+fn respell(value: Value, schema: &Json) -> Value {
+    let text = match &value {
+        Value::Secret(inner) => return respell(Value::clone(inner), schema).into_secret(),
+        Value::String(text) => text.clone(),
+        Value::Number(number) => number.to_string(),
+        Value::Bool(flag) => flag.to_string(),
+        _ => return value,
+    };
+    if let Some(meant) = schema["x-spellings"].get(text.to_lowercase()) {
+        return meant.clone().into();
+    }
+    let split = &schema["x-split"];
+    match split["on"].as_str() {
+        None => value,
+        Some(_) if text.is_empty() => split["empty"].clone().into(),
+        Some(separator) => {
+            let item = |it: &str| Value::String(if split["trim"] == true { it.trim() } else { it }.into());
+            Value::List(text.split(separator).map(item).collect())
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod cycles;
 mod expand;
+mod facts;
 mod inputs;
 mod link;
 mod scope;
@@ -17,6 +18,7 @@ use mortise_model::{Address, Diagnostic, Span, Value};
 
 pub use self::cycles::{components, total_order};
 pub use self::expand::expand;
+use self::facts::Facts;
 pub use self::inputs::{InputRule, resolve_inputs, unknown_input};
 pub use self::scope::unknown_reference;
 use self::scope::{Each, View};
@@ -28,7 +30,7 @@ pub struct NodeId(pub usize);
 
 #[derive(Default)]
 pub struct Graph {
-    deployment: String,
+    deployment: Facts,
     pub nodes: Vec<Node>,
     /// The top blueprint's comes first.
     frames: Vec<Frame>,

@@ -73,10 +73,7 @@ fn reserved(
             let inventory = frame.blueprint.inventory.as_ref().unwrap_or(&Value::Unknown);
             return Some(select(inventory, path, root, span));
         }
-        ("deployment", ..) if graph.deployment.is_empty() => {
-            Value::Map([("name".to_owned(), Value::Unknown)].into())
-        }
-        ("deployment", ..) => json!({ "name": graph.deployment }).into(),
+        ("deployment", ..) => return Some(graph.deployment.select(path, span)),
         ("index" | "each", _, Each::Unknown) => Value::Unknown,
         ("index", _, Each::Index(index)) => json!(index).into(),
         ("index", ..) => return needs("count"),
@@ -110,6 +107,7 @@ impl Scope for Before<'_> {
         };
         let place = (self.graph, self.frame, self.each);
         reserved(place, (root, path, span), input).unwrap_or_else(|| {
+            let root = Resource::named_by(root).unwrap_or(root);
             if !self.frame.blueprint.resources.contains_key(root) {
                 return Err(unknown_reference(root, &self.frame.blueprint, span).into());
             }
@@ -142,7 +140,8 @@ pub fn expansion_order(blueprint: &Blueprint) -> Vec<usize> {
         let mut needs = Vec::new();
         for expr in repeat.chain(&resource.when).chain(inputs) {
             expr.references(&mut |root, path, _| {
-                let group = blueprint.resources.get_full(root).filter(|it| it.2.repeat.is_some());
+                let group = Resource::named_by(root).and_then(|it| blueprint.resources.get_full(it));
+                let group = group.filter(|it| it.2.repeat.is_some());
                 needs.extend(group.filter(|_| path.is_empty()).map(|it| it.0));
             });
         }
@@ -259,6 +258,7 @@ impl Scope for View<'_> {
             slot.node.map_or(&slot.value, |id| self.value(id)).clone()
         };
         reserved((self.graph, frame, &node.each), (root, path, span), input).unwrap_or_else(|| {
+            let root = Resource::named_by(root).unwrap_or(root);
             match frame.groups.get(root) {
                 Some(group) => self.group(group, root, path, span),
                 None => Err(unknown_reference(root, &frame.blueprint, span).into()),

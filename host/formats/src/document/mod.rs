@@ -6,6 +6,7 @@ mod node;
 mod placement;
 mod tree;
 mod yaml;
+pub(crate) mod yaml11;
 mod yaml_errors;
 
 use std::sync::Arc;

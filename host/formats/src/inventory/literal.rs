@@ -7,7 +7,7 @@ use regex::Regex;
 use serde_json::{Map, Number};
 
 use super::regex;
-use super::values::{key_text, whole};
+use crate::document::yaml11::{key_text, whole};
 
 /// None if brackets are nested more than `nesting` deep.
 pub(super) fn value(text: &str, nesting: usize) -> Option<Json> {

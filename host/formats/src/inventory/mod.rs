@@ -19,12 +19,12 @@ use std::path::{Path, PathBuf};
 
 use mortise_model::inventory::Inventory;
 use mortise_model::{Diagnostic, Limits};
-use regex::Regex;
 
 use self::disk::Disk;
 use self::graph::Graph;
 pub use self::listing::{UNGROUPED, is_secret, listing, mask_secrets};
 use self::variable_files::VariableFiles;
+use crate::regex;
 use crate::fields::Report;
 
 /// Reads the sources in order into one inventory, and gives what it could read despite errors.
@@ -73,7 +73,3 @@ fn unseen(text: &str) -> Option<String> {
 }
 
 const PASTED: &str = "it may have been pasted: remove it, or type a plain space";
-
-fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the pattern is a constant")
-}

@@ -4,6 +4,7 @@ use mortise_model::{Diagnostic, Json, Span};
 use serde_json::Map;
 
 use super::{PASTED, shown, unseen, values};
+use crate::document::yaml11;
 use crate::document::Node;
 use crate::fields::Report;
 
@@ -48,7 +49,7 @@ impl Variables {
         }
         for entry in node.entries().unwrap_or_default() {
             let value = values::value(&entry.value, report);
-            variables.set(&values::key(entry), value, &entry.key_span, report);
+            variables.set(&yaml11::key(entry), value, &entry.key_span, report);
         }
         variables
     }

@@ -120,6 +120,7 @@ fn resource(entry: &Entry, fields: &Fields, kind: Kind, report: &mut Report) -> 
         target: fields.get("target").map(|node| expressions::text("target", node, report)),
         ready: fields.entry("ready").and_then(|entry| ready::read(entry, report)),
         timeout: report.duration(fields, "timeout"),
+        timeout_seconds: None,
         retry: fields.get("retry").and_then(|node| report.whole("retry", node, 0)).unwrap_or(0),
         protect: report.flag(fields, "protect"),
         retain: report.flag(fields, "retain"),

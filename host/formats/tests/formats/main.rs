@@ -2,6 +2,9 @@
 
 mod archives;
 mod blueprints;
+mod cloudformation;
+mod computed;
+mod corpus;
 mod documents;
 mod folders;
 mod inventories;

@@ -23,6 +23,7 @@ pub(super) fn run(expr: &Expr, scope: &dyn Scope, errors: &mut Vec<Diagnostic>) 
         variables: Vec::new(),
         patterns: Patterns::default(),
         spent: 0,
+        speculating: false,
     };
     let value = evaluation.value(expr);
     match evaluation.spent {
@@ -80,6 +81,7 @@ pub(super) struct Evaluation<'a> {
     pub variables: Vec<Value>,
     patterns: Patterns,
     spent: usize,
+    speculating: bool,
 }
 
 impl Evaluation<'_> {
@@ -143,7 +145,9 @@ impl Evaluation<'_> {
     /// may be just what the unknown condition guards against, so it is no error yet.
     pub fn speculate<T>(&mut self, evaluate: impl FnOnce(&mut Self) -> T) -> T {
         let before = self.errors.len();
+        let was_speculating = std::mem::replace(&mut self.speculating, true);
         let result = evaluate(self);
+        self.speculating = was_speculating;
         let mut found = self.errors.split_off(before);
         found.retain(|error| ![OUT_OF_RANGE, functions::BAD_ARGUMENT].contains(&&*error.code));
         self.errors.append(&mut found);
@@ -196,6 +200,10 @@ impl Evaluation<'_> {
             Operation::Map => self.map(operands),
             Operation::Comprehension(kind) => self.comprehension(kind, operands),
             Operation::Call(function) => self.call(function, operands, &expr.span),
+            Operation::Refuse(ref error) => {
+                self.errors.extend((!self.speculating).then(|| Diagnostic::clone(error)));
+                Value::Unknown
+            }
         }
     }
 

@@ -7,11 +7,14 @@ use std::ops::RangeInclusive;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD as BASE64;
+use ipnet::IpNet;
 use regex::{Regex, RegexBuilder};
 use serde_json::Number;
 
+use super::collections::COLLECTIONS;
 use super::evaluate::{MAX_SIZE, PART, too_large};
 use super::operators::OPERATORS;
+use super::text::TEXT;
 use crate::{Diagnostic, Json, Span, Value};
 
 pub(super) const BAD_ARGUMENT: &str = "bad-argument";
@@ -19,9 +22,10 @@ const MACROS: [&str; 6] = ["has", "map", "filter", "all", "exists", "exists_one"
 const STRING: &str = "a string";
 const STRINGS: &str = "two strings";
 
-static FUNCTIONS: [Function; 22] = [
+static FUNCTIONS: [Function; 24] = [
     function("base64", 1..=1, STRING, |it, _| edit(it, |text| BASE64.encode(text))),
     function("bool", 1..=1, "a boolean or a string", |it, _| to_bool(it)),
+    function("compact", 1..=1, "a list or a map", |it, _| compact(it)).shallow(),
     function("contains", 2..=2, STRINGS, |it, _| test(it, |text, part| text.contains(part))),
     function("double", 1..=1, "a number or a string", |it, _| to_double(it)),
     function("endsWith", 2..=2, STRINGS, |it, _| test(it, |text, end| text.ends_with(end))),
@@ -40,6 +44,7 @@ static FUNCTIONS: [Function; 22] = [
     function("string", 1..=1, "a string, a number or a boolean", |it, _| {
         text(&it[0]).map(string).ok_or(Fault::Types)
     }),
+    function("subnets", 3..=3, "a network, a count and a number of host bits", |it, _| subnets(it)),
     function("toJson", 1..=1, "any value", |it, _| Ok(string(it[0].reveal().to_string()))),
     function("trim", 1..=1, STRING, |it, _| edit(it, |text| text.trim().to_owned())),
     function("upper", 1..=1, STRING, |it, _| edit(it, str::to_uppercase)),
@@ -51,7 +56,7 @@ type Compute = fn(&[Value], &mut Patterns) -> Outcome;
 
 #[derive(Debug)]
 pub(super) struct Function {
-    name: &'static str,
+    pub name: &'static str,
     arity: RangeInclusive<usize>,
     takes: &'static str,
     reach: Reach,
@@ -112,7 +117,8 @@ pub(super) fn find(
     arguments: usize,
     span: &Span,
 ) -> Result<&'static Function, Box<Diagnostic>> {
-    let error = match OPERATORS.iter().chain(&FUNCTIONS).find(|function| function.name == name) {
+    let named = || FUNCTIONS.iter().chain(&COLLECTIONS).chain(&TEXT);
+    let error = match OPERATORS.iter().chain(named()).find(|function| function.name == name) {
         Some(function) if function.arity.contains(&arguments) => return Ok(function),
         Some(function) => {
             let message = format!("`{name}` has the wrong number of arguments: {arguments}");
@@ -123,7 +129,7 @@ pub(super) fn find(
                 .help("write it like `has(a.b)`, `list.map(x, x.id)` or `list.all(x, x > 0)`")
         }
         None => Diagnostic::error("unknown-function", format!("there is no function `{name}`"))
-            .suggest(name, FUNCTIONS.iter().map(|function| function.name).chain(MACROS)),
+            .suggest(name, named().map(|function| function.name).chain(MACROS)),
     };
     Err(error.at(span).into())
 }
@@ -198,7 +204,7 @@ fn string(text: impl Into<String>) -> Value {
 }
 
 /// Refuses a result before it is made.
-fn room_for(count: usize, each: usize) -> Result<(), Fault> {
+pub(super) fn room_for(count: usize, each: usize) -> Result<(), Fault> {
     if count.saturating_mul(each) > MAX_SIZE { Err(Fault::TooLarge) } else { Ok(()) }
 }
 
@@ -224,6 +230,38 @@ fn size(arguments: &[Value]) -> Outcome {
         _ => return Err(Fault::Types),
     };
     Ok(Value::Number(size.into()))
+}
+
+fn compact(arguments: &[Value]) -> Outcome {
+    let is_set = |value: &Value| *value.exposed() != Value::Null;
+    match arguments {
+        [Value::List(items)] => Ok(Value::List(items.iter().filter(|it| is_set(it)).cloned().collect())),
+        [Value::Map(entries)] => {
+            let mut entries = entries.clone();
+            entries.retain(|_, value| is_set(value));
+            Ok(Value::Map(entries))
+        }
+        _ => Err(Fault::Types),
+    }
+}
+
+fn subnets(arguments: &[Value]) -> Outcome {
+    let [Value::String(network), Value::Number(count), Value::Number(bits)] = arguments else {
+        return Err(Fault::Types);
+    };
+    let (count, bits) = count.as_u64().zip(bits.as_u64()).ok_or(Fault::Types)?;
+    let count = usize::try_from(count).unwrap_or(usize::MAX);
+    room_for(count, 2 * PART)?;
+    let network: IpNet = network.parse().map_err(|_| {
+        Fault::Argument("was not given a network", "write one such as `10.0.0.0/16`")
+    })?;
+    let prefix = u8::try_from(bits).ok().and_then(|bits| network.max_prefix_len().checked_sub(bits));
+    let parts = prefix.and_then(|prefix| network.trunc().subnets(prefix).ok()).into_iter().flatten();
+    let parts: Vec<_> = parts.take(count).map(|part| string(part.to_string())).collect();
+    (parts.len() == count).then_some(Value::List(parts)).ok_or(Fault::Argument(
+        "cannot fit that many in the network",
+        "ask for fewer, or for fewer host bits",
+    ))
 }
 
 fn join(arguments: &[Value]) -> Outcome {

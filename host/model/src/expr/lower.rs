@@ -12,7 +12,7 @@ use serde_json::Number;
 use super::comprehension::Kind;
 use super::place::Source;
 use super::tokens::Tokens;
-use super::{Computed, Expr, ExprKind, Operation, Reference, functions};
+use super::{Expr, ExprKind, Operation, Reference, functions};
 use crate::{Diagnostic, Span, Value};
 
 // Together these bound the stack that parsing and evaluation use.
@@ -135,7 +135,7 @@ impl Lowering<'_, '_> {
     }
 
     fn computed(&self, operation: Operation, operands: Vec<Expr>) -> Expr {
-        self.at(ExprKind::Computed(Arc::new(Computed { operation, operands })))
+        Expr::computed(operation, operands, &self.span)
     }
 
     fn unsupported(&self, what: &str, instead: &str) -> Box<Diagnostic> {

@@ -3,6 +3,8 @@
 //! The `cel` crate parses expressions, and this module evaluates them: CEL's own interpreter has
 //! no unknown or secret values, no order in its maps and no bound on cost.
 
+mod build;
+mod collections;
 mod comprehension;
 mod evaluate;
 mod functions;
@@ -12,6 +14,7 @@ mod path;
 mod place;
 mod selection;
 mod template;
+mod text;
 mod tokens;
 
 use std::sync::Arc;
@@ -57,13 +60,13 @@ pub struct Reference {
     pub path: Vec<Expr>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Computed {
     operation: Operation,
     operands: Vec<Expr>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 enum Operation {
     /// A comprehension's variable, by its depth. The operands are a path into it.
     Variable(usize),
@@ -78,6 +81,8 @@ enum Operation {
     Map,
     Comprehension(comprehension::Kind),
     Call(&'static functions::Function),
+    /// An error, once it is sure to be computed.
+    Refuse(Box<Diagnostic>),
 }
 
 /// One step of a reference's path.
@@ -198,8 +203,7 @@ impl Expr {
     #[must_use]
     pub fn and(self, other: Self) -> Self {
         let span = other.span.clone();
-        let both = Computed { operation: Operation::And, operands: vec![self, other] };
-        Self { kind: ExprKind::Computed(Arc::new(both)), span }
+        Self::computed(Operation::And, vec![self, other], &span)
     }
 
     /// A reference whose path is constant, such as `each.key`.

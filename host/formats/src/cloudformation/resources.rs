@@ -1,0 +1,157 @@
+//! Makes one resource of each declaration, with the attributes that every type has.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use mortise_model::blueprint::{Blueprint, Kind, Resource};
+use mortise_model::expr::{Expr, ExprKind};
+use mortise_model::{Diagnostic, Span, Value};
+
+use super::calls::{self, Call};
+use super::declarations::{Declaration, Role};
+use super::functions::{Place, Translator};
+use super::types::{self, Written, names};
+use crate::document::Node;
+use crate::fields::Report;
+use crate::foreign::properties::{Mapper, uncompacted};
+use crate::foreign::resources::{declared, reference};
+use crate::foreign::unsupported;
+
+const INIT: &str = "AWS::CloudFormation::Init";
+const SIGNAL_HELP: &str = "`cfn-signal --stack` calls AWS, which knows nothing of this stack: \
+                           use a wait condition, and signal its handle";
+
+pub(super) fn read(mut translator: Translator, blueprint: &mut Blueprint) {
+    let template = translator.template;
+    let mut written: HashMap<_, _> =
+        template.resources.values().map(|it| (it.name, translate(it, &mut translator))).collect();
+    check_handles(&mut translator);
+    let mapper = Mapper::new(translator.report, &mut blueprint.rules);
+    let mut configs = types::configure(template, &written, mapper);
+    for (name, it) in &template.resources {
+        let Some((config, Written { when, mut after, .. })) = configs.remove(name).zip(written.remove(name))
+        else {
+            continue;
+        };
+        let ours = match &it.role {
+            Role::Mapped(kind) => kind.ours,
+            Role::Folded { into } => {
+                after.push(reference(into, &[], it.span));
+                "value"
+            }
+            _ => &it.written_type.value,
+        };
+        let mut resource = declared(ours, &it.written_type, config.with, it.span);
+        match &it.role {
+            Role::Nested(kind) => resource.kind = kind.clone(),
+            Role::Broken => resource.kind = Kind::Broken,
+            _ => {}
+        }
+        let (retain, timeout_seconds) = (it.is_retained(), config.timeout_seconds);
+        let resource = Resource { when, after, retain, timeout_seconds, ..resource };
+        blueprint.resources.insert((*name).to_owned(), Arc::new(resource));
+    }
+}
+
+fn translate(it: &Declaration, translator: &mut Translator) -> Written {
+    let place = if matches!(it.role, Role::Folded { .. }) { Place::Fold } else { Place::Resource };
+    let mut properties = match it.fields.get("Properties").filter(|node| !node.is_null()) {
+        Some(node) => uncompacted(&translator.within(place, |this| this.value(node))).clone(),
+        None if it.fields.is_mistaken("Properties") => Expr::unknown(it.span),
+        None => Expr::from_entries(Default::default(), it.span),
+    };
+    if matches!(properties.kind, ExprKind::Map(_)) {
+        properties.span = it.span.clone();
+    }
+    let mut after: Vec<_> = it.depends_on().iter().filter_map(|node| dependency(node, translator)).collect();
+    if let Some(metadata) = it.fields.get("Metadata") {
+        after.extend(read_metadata(metadata, translator));
+    }
+    check_policies(it, translator);
+    Written { properties, when: it.fields.get("Condition").map(|it| translator.condition_called(it)), after }
+}
+
+fn dependency(node: &Node, translator: &mut Translator) -> Option<Expr> {
+    let (resources, report) = (&translator.template.resources, &mut *translator.report);
+    let name = calls::is_constant(node, report).then(|| report.prose("DependsOn", node))??;
+    if !resources.contains_key(name) {
+        let error = Diagnostic::error("unknown-reference", format!("there is no resource `{name}`"));
+        report.0.push(error.at(&node.span).suggest(name, resources.keys().copied()));
+        return None;
+    }
+    Some(reference(name, &[], &node.span))
+}
+
+/// Metadata is for people and other tools, but what it refers to is made first.
+fn read_metadata(metadata: &Node, translator: &mut Translator) -> Vec<Expr> {
+    let mut after = Vec::new();
+    let expr = translator.within(Place::Fold, |this| this.value(metadata));
+    if let Some(init) = metadata.entries().into_iter().flatten().find(|entry| *entry.key == *INIT) {
+        let help = "nothing gives `cfn-init` its metadata: do the same work in `UserData`";
+        translator.report.0.push(unsupported(&format!("`{INIT}`"), &init.key_span, help));
+        return after;
+    }
+    expr.references(&mut |root, _, span| {
+        after.extend(Resource::named_by(root).map(|name| reference(name, &[], span)));
+    });
+    after
+}
+
+fn check_policies(it: &Declaration, translator: &mut Translator) {
+    if let Some(policy) = it.fields.entry("CreationPolicy") {
+        let count = [Expr::string("ResourceSignal", it.span), Expr::string("Count", it.span)];
+        let count = translator.text(&policy.value).select(count.into(), it.span).simplified();
+        if count.constant() != Some(Value::String("0".into())) {
+            translator.report.0.push(unsupported("`CreationPolicy`", &policy.key_span, SIGNAL_HELP));
+        }
+    }
+    let report = &mut *translator.report;
+    for entry in ["UpdatePolicy", "Version"].iter().filter_map(|key| it.fields.entry(key)) {
+        report.0.push(unsupported(&format!("`{}`", entry.key), &entry.key_span, "remove it"));
+    }
+    let deletion = ["Delete", "Retain", "RetainExceptOnCreate"];
+    policy(it, "DeletionPolicy", &deletion, report);
+    if let Some((replacement, at)) = policy(it, "UpdateReplacePolicy", &deletion[..2], report)
+        && (replacement == "Retain") != it.is_retained()
+    {
+        let help = "a resource is kept both when it is replaced and when it is removed, or in neither case";
+        report.0.push(unsupported("an `UpdateReplacePolicy` other than the `DeletionPolicy`", at, help));
+    }
+}
+
+fn policy<'a>(it: &Declaration<'a>, key: &str, known: &[&str], report: &mut Report) -> Option<(&'a str, &'a Span)> {
+    let node = it.fields.get(key)?;
+    let error = match Call::of(node).is_none().then(|| report.prose(key, node)) {
+        None => unsupported(&format!("computing `{key}`"), &node.span, "write it out"),
+        Some(None) => return None,
+        Some(Some(policy)) if known.contains(&policy) => return Some((policy, &node.span)),
+        Some(Some("Snapshot")) => unsupported("taking a snapshot", &node.span, "use `Retain` or `Delete`"),
+        Some(Some(other)) => Diagnostic::error("bad-value", format!("`{other}` is not a `{key}`"))
+            .at(&node.span)
+            .suggest(other, known.iter().copied()),
+    };
+    report.0.push(error);
+    None
+}
+
+/// A handle's URL is secret, so only what the template passes it to can signal.
+fn check_handles(translator: &mut Translator) {
+    let resources = &translator.template.resources;
+    let waits = resources.values().filter(|it| it.is(names::WAIT));
+    let waits: Vec<_> = waits.filter_map(|wait| Some((wait, Call::of(wait.property("Handle")?)?))).collect();
+    let own: HashSet<_> = waits.iter().map(|(_, call)| &call.argument.span).collect();
+    let passed = translator.mentions.iter().filter(|(_, span)| !own.contains(span));
+    let passed: HashSet<_> = passed.map(|(name, _)| *name).collect();
+    for (wait, call) in &waits {
+        let handle = call.argument.text().and_then(|name| resources.get(name));
+        let is_needed = wait.property("Count").and_then(Node::text) != Some("0");
+        if let Some(handle) = handle.filter(|it| it.is(names::HANDLE) && is_needed && !passed.contains(it.name)) {
+            let message = format!(
+                "`{}` reaches no machine and no output, so nothing can signal `{}`",
+                handle.name, wait.name
+            );
+            let help = format!("pass `Ref: {}` to an instance's `UserData`, and signal it there", handle.name);
+            translator.report.error("unsignalled-wait", message, &call.argument.span, help);
+        }
+    }
+}
