@@ -34,5 +34,6 @@ fn validate(request: &Request<Config>) -> Result<Vec<Finding>> {
 fn describe(request: &Request<Config>) -> Outcome<Outputs> {
     let address = loopback::address_of(&request.id);
     let (id, ip) = (loopback::instance_id(address), address.to_string());
-    done((), Outputs::new(id, ip.clone(), Some(ip), Transport::Local, None))
+    let zone = Some(request.config.zone.clone().unwrap_or_else(|| "local".into()));
+    done((), Outputs { zone, ..Outputs::new(id, ip.clone(), Some(ip), Transport::Local, None) })
 }

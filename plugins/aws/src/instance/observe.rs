@@ -72,6 +72,7 @@ pub fn outputs(
         Transport::Ssh,
         user,
     );
+    outputs.zone = zone_of(instance).ok().map(Into::into);
     outputs.login.off = matches!(power(instance), Some(Power::Stopping | Power::Stopped));
     Ok(outputs)
 }

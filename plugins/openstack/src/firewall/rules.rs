@@ -53,9 +53,9 @@ impl Direction {
             Self::Egress => config.egress()?,
         };
         // Neutron refuses port 0, which nothing can listen on.
-        let from_one = |it: Permission| Permission {
-            ports: it.ports.map(|(first, last)| (first.max(1), last)),
-            ..it
+        let from_one = |it: Permission| match it.protocol.as_str() {
+            "icmp" => it,
+            _ => Permission { ports: it.ports.map(|(first, last)| (first.max(1), last)), ..it },
         };
         Ok(stated.into_iter().map(from_one).collect())
     }
@@ -94,7 +94,8 @@ impl Direction {
             protocol => fields["protocol"] = protocol.into(),
         }
         if let Some((first, last)) = permission.ports.filter(|ports| *ports != EVERY_PORT) {
-            (fields["port_range_min"], fields["port_range_max"]) = (first.into(), last.into());
+            fields["port_range_min"] = first.into();
+            fields["port_range_max"] = json!((last >= 0).then_some(last));
         }
         match &permission.peer {
             Peer::Network(range) => fields["remote_ip_prefix"] = range.as_str().into(),
@@ -119,6 +120,7 @@ impl Rule {
         .to_owned();
         let ports = match (self.port_range_min, self.port_range_max) {
             (None, _) => matches!(protocol.as_str(), "tcp" | "udp").then_some(EVERY_PORT),
+            (Some(kind), code) if protocol == "icmp" => Some((kind, code.unwrap_or(-1))),
             (Some(first), last) => Some((first, last.unwrap_or(first))),
         };
         let peer = match (&self.remote_group_id, &self.remote_address_group_id) {

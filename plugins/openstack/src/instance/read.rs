@@ -109,6 +109,7 @@ pub fn outputs(
     let user = images::stated_user(settings, &request.config.portable.image);
     let user = user.or_else(|| state.notes.get(USER).cloned());
     let mut outputs = Outputs::new(server.id.clone(), private_ip, public_ip, Transport::Ssh, user);
+    outputs.zone = server.zone.clone().filter(|zone| !zone.is_empty());
     outputs.login.off = server.is_off();
     Ok(outputs)
 }

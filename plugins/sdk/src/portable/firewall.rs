@@ -41,6 +41,10 @@ pub struct Rule {
     pub cidr: Option<String>,
     /// The `id` of a firewall whose instances are at the other end.
     pub firewall: Option<String>,
+    /// For `icmp`, the one type of message that it allows. By default, all.
+    pub icmp_type: Option<u8>,
+    /// With `icmp_type`, the one code that it allows. By default, all.
+    pub icmp_code: Option<u8>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -71,7 +75,7 @@ pub struct Outputs {
 pub struct Permission {
     /// `tcp`, `udp`, `icmp`, `all`, or the provider's name for one that no config can state.
     pub protocol: String,
-    /// The first and the last. A provider may also report an ICMP type and code here.
+    /// The first and the last. For ICMP, the type and the code, which is -1 for all.
     pub ports: Option<(i32, i32)>,
     pub peer: Peer,
 }
@@ -132,6 +136,7 @@ impl Rule {
             None => Ok(None),
         };
         let ports = ports.map_err(|failure| failure.at(format!("{place}/port")))?;
+        let ports = ports.or(self.icmp_message(place)?);
         let peer = match (&self.cidr, &self.firewall) {
             (Some(_), Some(_)) => {
                 return Err(Failure::invalid("this rule has both `cidr` and `firewall`")
@@ -144,6 +149,21 @@ impl Rule {
                 .map_err(|failure| failure.at(format!("{place}/cidr")))?,
         };
         Ok(Permission { protocol: protocol.into(), ports, peer })
+    }
+
+    fn icmp_message(&self, place: &str) -> Result<Option<(i32, i32)>> {
+        match (self.icmp_type, self.icmp_code) {
+            (None, None) => Ok(None),
+            (Some(kind), code) if self.protocol == Protocol::Icmp => {
+                Ok(Some((kind.into(), code.map_or(-1, Into::into))))
+            }
+            (Some(_), _) => Err(Failure::invalid("only an `icmp` rule can have an `icmp_type`")
+                .hint("add `protocol: icmp`")
+                .at(place)),
+            (None, Some(_)) => Err(Failure::invalid("this rule has an `icmp_code` and no type")
+                .hint("add `icmp_type`")
+                .at(place)),
+        }
     }
 }
 
@@ -174,6 +194,12 @@ impl Permission {
     pub fn to_rule(&self) -> Json {
         let mut rule = json!({});
         match self.ports {
+            Some((kind, code)) if self.protocol == "icmp" => {
+                rule["icmp_type"] = kind.into();
+                if code >= 0 {
+                    rule["icmp_code"] = code.into();
+                }
+            }
             Some((first, last)) if first == last => rule["port"] = first.into(),
             Some((first, last)) => rule["port"] = format!("{first}-{last}").into(),
             None => {}

@@ -71,6 +71,8 @@ pub struct Outputs {
     pub private_ip: String,
     /// Null if it has none. It can change at a restart, and when an `address` leads to it.
     pub public_ip: Option<String>,
+    /// Its availability zone. Null if the provider does not say.
+    pub zone: Option<String>,
     pub login: Login,
 }
 
@@ -105,7 +107,7 @@ impl Outputs {
         let (private_address, public_address) = (private_ip.clone(), public_ip.clone());
         let login =
             Login { transport, private_address, public_address, user, port: None, off: false };
-        Self { id, private_ip, public_ip, login }
+        Self { id, private_ip, public_ip, zone: None, login }
     }
 }
 
