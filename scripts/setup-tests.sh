@@ -2,9 +2,9 @@
 # Installs what the end-to-end tests and the script linters need, on Debian 12.
 # Each part is skipped when it is already in place.
 #
-#   scripts/setup-tests.sh [packages] [venv] [guest] [oras] [openstack]
+#   scripts/setup-tests.sh [packages] [venv] [guest] [oras] [layers] [openstack]
 #
-# The default is all but `openstack`, which only the slow suites need.
+# The default is all but `layers` and `openstack`, which only the slow suites need.
 set -euo pipefail
 
 repo=$(cd "$(dirname "$0")/.." && pwd)
@@ -34,14 +34,20 @@ install_packages() {
         install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-install_venv() {
-    local venv=$cache/venv wanted=$repo/tests/requirements.txt
+# Makes the virtual environment $1 hold what the file $2 lists.
+fill_venv() {
+    local venv=$1 wanted=$2
     if cmp -s "$wanted" "$venv/requirements.txt"; then return 0; fi
     say "installing Python packages in $venv"
     [ -x "$venv/bin/pip" ] || python3 -m venv "$venv"
     "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$wanted"
     cp "$wanted" "$venv/requirements.txt"
 }
+
+install_venv() { fill_venv "$cache/venv" "$repo/tests/requirements.txt"; }
+
+# The `heat` and `openstack` commands, apart from the tests' own packages.
+install_heat() { fill_venv "$cache/heat" "$repo/tests/heat-requirements.txt"; }
 
 # Debian 12 has no oras, so it comes from conda-forge unless it is on the PATH.
 install_oras() {
@@ -103,6 +109,13 @@ install_guest() {
         "$(<"$testbed/guest-packages.txt")" "$(<"$testbed/guest-offered.txt")"
 }
 
+build_layers() { "$testbed/layers/build.sh" "$1" "$cache/guest/"; }
+
+install_layers() {
+    "$repo/scripts/setup-tests.sh" packages guest
+    cached layers "$(readlink "$cache/guest" | key_of - "$testbed"/layers/{build.sh,*.py})" build_layers
+}
+
 # This starts the services, so it gets a network of its own, and its processes end with it.
 build_openstack_data() {
     # shellcheck disable=SC2016 # the inner shell expands these
@@ -126,9 +139,9 @@ install_openstack() {
 mkdir -p "$cache"
 for part in "$@"; do
     case $part in
-    packages | venv | guest | oras | openstack) ;;
+    packages | venv | guest | oras | layers | openstack) ;;
     *)
-        say "no part is called '$part'; the parts are packages, venv, guest, oras and openstack"
+        say "no part is called '$part'; the parts are packages, venv, guest, oras, layers and openstack"
         exit 2
         ;;
     esac

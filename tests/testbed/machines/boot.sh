@@ -1,6 +1,6 @@
 #!/bin/sh
 # The first process of a machine: mounts its root, enters it and hands over to init.sh.
-# Usage: boot.sh GUEST_ROOT ADDRESS GATEWAY, in the machine's folder and in new namespaces.
+# Usage: boot.sh LAYER:...:GUEST_ROOT ADDRESS GATEWAY, in the machine's folder and new namespaces.
 set -eu
 guest=$1 address=$2 gateway=$3
 

@@ -28,11 +28,13 @@ SILENCE = """table inet silence {
 
 
 class Machine:
-    def __init__(self, spec: MachineSpec, folder: Path, guest: Path, network: Network) -> None:
+    def __init__(
+        self, spec: MachineSpec, folder: Path, layers: list[Path], network: Network
+    ) -> None:
         self.spec = spec
         self.boots = 0
         self._folder = folder
-        self._guest = guest
+        self._image = ":".join(map(str, layers))
         self._network = network
         self._unshare: subprocess.Popen[bytes] | None = None
         self._init = 0
@@ -55,7 +57,7 @@ class Machine:
         """Returns before sshd listens, as a cloud does."""
         write_seed(self.spec, self._folder / "seed")
         namespaces = ["--mount", "--uts", "--ipc", "--net", "--pid", "--fork", "--kill-child"]
-        boot = ["sh", str(BOOT), str(self._guest), self.spec.private_ip, addresses.HOST]
+        boot = ["sh", str(BOOT), self._image, self.spec.private_ip, addresses.HOST]
         with (self._folder / "console.log").open("ab") as console:
             unshare = subprocess.Popen(
                 ["unshare", *namespaces, *boot],

@@ -26,6 +26,8 @@ def write_seed(spec: MachineSpec, folder: Path) -> None:
         "usr/local/sbin/init": (HERE / "init.sh").read_text(),
         "var/lib/cloud/seed/nocloud/meta-data": json.dumps({"instance-id": spec.id}),
         "var/lib/cloud/seed/nocloud/user-data": spec.user_data,
+        # Without it, Debian's cfn-signal asks a metadata service for the ID.
+        "var/lib/heat-cfntools/nova_meta.json": json.dumps({"uuid": spec.id}),
     }
     if spec.password:
         files["etc/testbed/password"] = f"{spec.user}:{spec.password}\n"

@@ -31,7 +31,7 @@ class Machines:
             ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", self.key_file], check=True
         )
         self.public_key = self.key_file.with_suffix(".pub").read_text().strip()
-        self._guest = guest
+        self._layers = [guest]
         self._folder = folder
         self._network = Network()
         self._instances: dict[str, Machine] = {}
@@ -53,6 +53,13 @@ class Machines:
     def running(self) -> list[Machine]:
         with self._lock:
             return [each for each in [*self._instances.values(), *self._plain] if each.powered]
+
+    def add_layer(self, name: str) -> None:
+        """Lays a folder from `setup-tests.sh layers` over the root of each later machine."""
+        layer = self._layers[-1].parent / "layers" / name
+        if not layer.is_dir():
+            raise RuntimeError(f"{layer} is missing: run scripts/setup-tests.sh layers")
+        self._layers.insert(0, layer.resolve())
 
     def start_plain(
         self, *, user: str = "admin", password: str | None = None, key: str | None = None
@@ -132,7 +139,7 @@ class Machines:
         self._network.enforce(ruleset(specs, self._public, self.reach_private))
 
     def _new(self, spec: MachineSpec) -> Machine:
-        return Machine(spec, self._folder / spec.id, self._guest, self._network)
+        return Machine(spec, self._folder / spec.id, self._layers, self._network)
 
     def _find(self, name: str) -> Machine | None:
         for machine in self.running:
