@@ -38,6 +38,10 @@ impl Signals for ObjectSignals {
         Ok(format!("http://mortise.invalid/v1/signals/{}", self.owner))
     }
 
+    async fn publish(&self, _: Json) -> Result<(), Failure> {
+        Ok(())
+    }
+
     async fn received(&self, url: &str) -> Result<Vec<Json>, Failure> {
         let sent = self.sender.sent().get(&(self.owner.clone(), url.to_owned())).copied();
         let success = |id: usize| json!({ "id": id.to_string(), "status": "SUCCESS", "reason": "", "data": null });

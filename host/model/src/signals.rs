@@ -21,13 +21,16 @@ pub trait Inbox: Send + Sync {
     fn signals(&self, deployment: &str, owner: &ObjectId, target: &Arc<Target>)
     -> Arc<dyn Signals>;
 
-    /// Ends the URLs of a deleted object, and drops what was sent to them.
+    /// Ends the URLs of a deleted object, and drops what was sent to them and what it published.
     async fn forget(&self, deployment: &str, owner: &ObjectId) -> Result<(), Failure>;
 }
 
 #[async_trait]
 pub trait Signals: Send + Sync {
     async fn issue(&self, lifetime: Duration) -> Result<String, Failure>;
+
+    /// Once it returns the document is on disk, in place of the object's last one.
+    async fn publish(&self, document: Json) -> Result<(), Failure>;
 
     /// Oldest first. It refuses a URL of another deployment.
     async fn received(&self, url: &str) -> Result<Vec<Json>, Failure>;

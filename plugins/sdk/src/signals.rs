@@ -31,6 +31,12 @@ pub fn issue(lifetime: Duration) -> Result<String> {
     host::issue(lifetime.as_secs().try_into().unwrap_or(u32::MAX))
 }
 
+/// Keeps a document for the deployment's machines to read, until this object is deleted or
+/// publishes another.
+pub fn publish(document: &Json) -> Result<()> {
+    host::publish(&document.to_string())
+}
+
 /// The bodies sent so far to a URL of this deployment, oldest first. Wait for the next with
 /// [`Wake::Signal`](crate::Wake::Signal).
 pub fn received(url: &str) -> Result<Vec<Json>> {

@@ -4,6 +4,7 @@
 //! decides where machines call, `listeners` answers there, and `mailboxes` keeps what they send.
 
 mod address;
+mod documents;
 mod listeners;
 mod mailboxes;
 pub mod message;
@@ -26,6 +27,7 @@ use serde_json::json;
 
 pub use self::address::CallbackUrl;
 use self::address::{Reception, reception};
+use self::documents::Documents;
 use self::listeners::Listeners;
 use self::mailboxes::Mailboxes;
 pub use self::receiver::Receiver;
@@ -45,6 +47,7 @@ pub struct StoredInbox(Arc<Parts>);
 struct Parts {
     receiver: Receiver,
     mailboxes: Arc<Mailboxes>,
+    documents: Arc<Documents>,
     listeners: Listeners,
     ports: Records<u16>,
     listen: Option<SocketAddr>,
@@ -56,6 +59,7 @@ impl StoredInbox {
     /// In `folder`, the processes that share the store note where they listen.
     pub fn new(store: &Arc<dyn Store>, folder: PathBuf, settings: &SignalSettings) -> Self {
         let mailboxes = Arc::new(Mailboxes::new(store, settings.per_url));
+        let documents = Arc::new(Documents::new(store));
         let receiver = Receiver::new(mailboxes.clone(), settings.body_bytes);
         Self(Arc::new(Parts {
             listeners: Listeners::new(folder, receiver.clone().into_router()),
@@ -64,6 +68,7 @@ impl StoredInbox {
             api: OnceLock::new(),
             receiver,
             mailboxes,
+            documents,
         }))
     }
 
@@ -154,7 +159,8 @@ impl Inbox for StoredInbox {
         })
     }
 
-    async fn forget(&self, _: &str, owner: &ObjectId) -> Result<(), Failure> {
+    async fn forget(&self, deployment: &str, owner: &ObjectId) -> Result<(), Failure> {
+        self.0.documents.remove(deployment, owner).await.map_err(unavailable)?;
         self.0.mailboxes.remove(owner).await.map_err(unavailable)
     }
 }
@@ -200,6 +206,11 @@ impl Signals for ObjectSignals {
         };
         let token = self.inbox.0.mailboxes.open(&self.deployment, &self.owner, lifetime).await;
         Ok(format!("{base}{PATH}{}", token.map_err(unavailable)?))
+    }
+
+    async fn publish(&self, document: Json) -> Result<(), Failure> {
+        let documents = &self.inbox.0.documents;
+        documents.put(&self.deployment, &self.owner, &document).await.map_err(unavailable)
     }
 
     async fn received(&self, url: &str) -> Result<Vec<Json>, Failure> {

@@ -47,6 +47,19 @@ impl signals::Host for Call {
         Ok(url.map_err(Into::into))
     }
 
+    async fn publish(&mut self, document: String) -> Reply<()> {
+        let (used, signals) = match open(&self.scope, "publish", Mode::Change)? {
+            Ok(opened) => opened,
+            Err(failure) => return Ok(Err(failure)),
+        };
+        let kept = match serde_json::from_str::<Json>(&document) {
+            Ok(document) => signals.publish(document).await,
+            Err(_) => Err(Failure::new(FailureKind::Invalid, "the document is not JSON")),
+        };
+        used.end_with(&kept, |()| format!("{} bytes", document.len()));
+        Ok(kept.map_err(Into::into))
+    }
+
     async fn received(&mut self, url: String) -> Reply<Vec<String>> {
         let (used, signals) = match open(&self.scope, "received", Mode::Look)? {
             Ok(opened) => opened,

@@ -177,6 +177,10 @@ impl Signals for FakeSignals {
         Ok(format!("callback for {} s", lifetime.as_secs()))
     }
 
+    async fn publish(&self, _: Json) -> Result<(), Failure> {
+        Ok(())
+    }
+
     async fn received(&self, url: &str) -> Result<Vec<Json>, Failure> {
         Ok(vec![url.into()])
     }

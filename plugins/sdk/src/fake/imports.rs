@@ -26,6 +26,12 @@ pub(crate) fn issue(_seconds: u32) -> Result<String> {
     Ok(url)
 }
 
+pub(crate) fn publish(document: &str) -> Result<()> {
+    let document = serde_json::from_str(document)?;
+    WORLD.with_borrow_mut(|world| world.published = Some(document));
+    Ok(())
+}
+
 pub(crate) fn received(url: &str) -> Result<Vec<String>> {
     let bodies = WORLD.with_borrow(|world| world.signals.get(url).cloned());
     bodies.ok_or_else(|| Failure::not_found("this deployment issued no such URL"))

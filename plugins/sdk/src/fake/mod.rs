@@ -23,6 +23,7 @@ struct World {
     server: Option<Server>,
     jobs: BTreeMap<String, Job>,
     signals: BTreeMap<String, Vec<String>>,
+    published: Option<Json>,
     commands: Vec<Command>,
     requests: Vec<http::Request>,
     log: Vec<String>,
@@ -90,6 +91,11 @@ impl Host {
         WORLD.with_borrow_mut(|world| {
             world.signals.get_mut(url).expect("the plugin issued this URL").push(body.to_string());
         });
+    }
+
+    /// The last document that the plugin published.
+    pub fn published(&self) -> Option<Json> {
+        WORLD.with_borrow(|world| world.published.clone())
     }
 
     /// The commands that have run, each job once.

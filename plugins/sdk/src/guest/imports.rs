@@ -22,6 +22,10 @@ pub(crate) fn issue(seconds: u32) -> Result<String> {
     signals::issue(seconds).map_err(from_host)
 }
 
+pub(crate) fn publish(document: &str) -> Result<()> {
+    signals::publish(document).map_err(from_host)
+}
+
 pub(crate) fn received(url: &str) -> Result<Vec<String>> {
     signals::received(url).map_err(from_host)
 }
