@@ -75,7 +75,8 @@ fn read(request: &Request) -> Result<Option<Observed<Outputs, State>>> {
     let config = &request.config.portable;
     let outputs = outputs(&address)?;
     let mut observed = Observed::new(State::of(&outputs.id), outputs);
-    if holder(&address) != config.instance.as_deref() {
+    let is_lent = request.config.aws.lent && config.instance.is_none();
+    if !is_lent && holder(&address) != config.instance.as_deref() {
         observed.differs("instance", holder(&address));
     }
     if let Some(tags) = tagging::drift(request, &config.tags, address.tags())? {
@@ -94,7 +95,7 @@ fn find(request: &Request) -> Result<Option<types::Address>> {
 }
 
 /// This list has no pages.
-fn describe(selector: Filter) -> Result<Vec<types::Address>> {
+pub fn describe(selector: Filter) -> Result<Vec<types::Address>> {
     let answer = call("DescribeAddresses", client().describe_addresses().filters(selector).send())?;
     Ok(answer.addresses.unwrap_or_default())
 }
@@ -108,7 +109,9 @@ fn converge(
     let outputs = outputs(address)?;
     attempt.saw(&outputs.id);
     tagging::retag(request, &config.tags, &outputs.id, address.tags())?;
+    let had_instance = request.previous["instance"].as_str().is_some_and(|it| it.starts_with("i-"));
     match config.instance.as_deref() {
+        None if request.config.aws.lent && !had_instance => {}
         None => disassociate(address)?,
         // Each association may be charged for, even one that changes nothing.
         wanted if wanted == holder(address) => {}

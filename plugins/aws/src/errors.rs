@@ -71,14 +71,24 @@ fn in_context(action: &str, code: &str, message: &str) -> Option<(FailureKind, &
             (Conflict, "another volume took that device first")
         }
         (_, "AttachmentLimitExceeded") => (Fatal, "detach a volume, or use a larger size"),
-        ("CreateRoute", "InvalidParameterValue") if says("different networks") => {
+        ("CreateRoute" | "ReplaceRoute", "InvalidParameterValue") if says("different networks") => {
             (NotFound, "EC2 does not list the gateway as attached")
         }
         ("CreateRoute" | "DetachInternetGateway", "Gateway.NotAttached") => {
             (NotFound, "EC2 does not list the gateway as attached")
         }
         ("DetachInternetGateway", "DependencyViolation") => {
-            (Conflict, "an instance in the network still has a public address")
+            (Conflict, "an instance or a NAT gateway in the network still has a public address")
+        }
+        ("DeleteRouteTable", "DependencyViolation") => (Conflict, "a subnet still uses it"),
+        ("DeleteNetworkInterface", "InvalidParameterValue") if says("in use") => {
+            (Conflict, "it is still attached")
+        }
+        ("CreateNetworkInterface", "InvalidIPAddress.InUse") => {
+            (Invalid, "choose an address that nothing in the subnet has")
+        }
+        ("AssociateAddress", "InvalidInstanceID") if says("multiple interfaces") => {
+            (Invalid, "lead it to one of them, with an `address-association`")
         }
         ("DeleteSubnet" | "DeleteVpc", "DependencyViolation") => {
             (Conflict, "an instance, interface, firewall, subnet or route table is still in it")
@@ -134,9 +144,9 @@ fn meaning(status: u16, code: &str) -> (FailureKind, &'static str) {
             (Fatal, "EC2 changes a volume only a few times a day: `resume` when it says")
         }
         "InvalidVolume.ZoneMismatch" => (Invalid, "give the instance the volume's `zone`"),
-        "InvalidIPAddress.InUse" | "Resource.AlreadyAssociated" => {
-            (Conflict, "it is still associated or attached")
-        }
+        "InvalidIPAddress.InUse"
+        | "InvalidNetworkInterface.InUse"
+        | "Resource.AlreadyAssociated" => (Conflict, "it is still associated or attached"),
         "ConcurrentTagAccess" => (Conflict, "something else is changing its tags"),
 
         "IdempotentParameterMismatch" | "InvalidGroup.Duplicate" | "InvalidKeyPair.Duplicate" => {

@@ -6,7 +6,8 @@ pub mod catalogue;
 pub mod config;
 pub mod errors;
 pub mod settings;
-pub mod tags;
+
+use mortise_aws_account::tags;
 
 #[cfg(target_family = "wasm")]
 mod address;
@@ -24,6 +25,8 @@ mod network;
 mod subnet;
 #[cfg(target_family = "wasm")]
 mod volume;
+#[cfg(target_family = "wasm")]
+mod vpc;
 
 #[cfg(target_family = "wasm")]
 mortise_sdk::export! {
@@ -36,6 +39,16 @@ mortise_sdk::export! {
         subnet::SUBNET,
         volume::VOLUME,
         keypair::KEYPAIR,
+        vpc::internet_gateway::TYPE,
+        vpc::gateway_attachment::TYPE,
+        vpc::route_table::TYPE,
+        vpc::route::TYPE,
+        vpc::route_association::TYPE,
+        vpc::nat_gateway::TYPE,
+        vpc::interface::TYPE,
+        vpc::interface_attachment::TYPE,
+        vpc::address_association::TYPE,
+        vpc::firewall_rule::TYPE,
     ],
     capabilities: { clouds: &[ec2::ACCESS], ssh_machines: true },
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use mortise_sdk::portable::Tags;
 use mortise_sdk::{Failure, Result};
 use serde::Deserialize;
 
@@ -13,7 +12,6 @@ use crate::catalogue::{self, IMAGES, Partition, Published, SIZES};
 #[serde(default)]
 pub struct Settings {
     pub key_name: Option<String>,
-    pub default_tags: Tags,
     partition: Partition,
     images: BTreeMap<String, ImageSetting>,
     sizes: BTreeMap<String, String>,
@@ -31,6 +29,8 @@ enum ImageSetting {
 #[derive(Debug, PartialEq)]
 pub enum Image<'a> {
     Id(&'a str),
+    /// The path of a parameter in Systems Manager, which EC2 reads at the launch.
+    Parameter(&'a str),
     /// The newest of this owner's whose name fits the pattern.
     Search {
         owner: &'a str,
@@ -61,6 +61,9 @@ impl Settings {
                 Ok(Image::Search { owner, name: published.name.replace("ARCH", spelling) })
             }
             (None, None) if image.starts_with("ami-") => Ok(Image::Id(image)),
+            (None, None) if image.starts_with('/') || image.starts_with("resolve:ssm:") => {
+                Ok(Image::Parameter(image.trim_start_matches("resolve:ssm:")))
+            }
             (None, None) => Err(unknown(format!(
                 "use {} or an `ami-` ID, or add it to the target's `images`",
                 list(IMAGES.map(|it| it.alias), self.images.keys())

@@ -6,6 +6,7 @@ use mortise_sdk::{Diff, Effect, Failure, Finding, Json, Request, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::interfaces::{self, Interface};
 use super::volume::Disk;
 use super::{bad_id, bad_tags};
 use crate::catalogue::architecture;
@@ -41,6 +42,55 @@ pub struct Extras {
     /// How many hops a metadata token travels. A container needs 2.
     #[schemars(range(min = 1, max = 64), extend("x-effect" = "update"))]
     pub imds_hops: Option<u8>,
+    /// With no `imds_v1`, whether the image and the account decide that.
+    pub imds_inherit: Option<bool>,
+    /// More disks, which are made with it.
+    pub disks: Option<Vec<ExtraDisk>>,
+    /// Its address in its subnet. By default, any free one.
+    pub private_ip: Option<String>,
+    /// Whether it may pass on traffic that is not its own, as a NAT instance does.
+    pub forwards: Option<bool>,
+    /// Whether CloudWatch gets its metrics every minute.
+    pub monitoring: Option<bool>,
+    /// Whether it has bandwidth of its own for EBS. By default, as its size has.
+    pub ebs_optimized: Option<bool>,
+    /// `standard` or `unlimited`, for a burstable size.
+    pub cpu_credits: Option<String>,
+    /// The name of its placement group.
+    pub placement_group: Option<String>,
+    /// `default`, `dedicated` or `host`.
+    pub tenancy: Option<String>,
+    /// Network interfaces to launch it with, besides its own or in its place.
+    pub interfaces: Option<Vec<Interface>>,
+}
+
+#[derive(Clone, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct ExtraDisk {
+    #[serde(flatten)]
+    pub volume: Disk,
+    /// Its size in GiB. By default, that of its snapshot.
+    pub size_gb: Option<u32>,
+    /// The ID of the snapshot that it starts from.
+    pub snapshot: Option<String>,
+    /// Whether it outlives the instance. Mortise then knows nothing more of it.
+    pub keep: Option<bool>,
+    /// In place of an EBS volume, a disk of the host's own, such as `ephemeral0`.
+    pub instance_store: Option<String>,
+    /// Leaves out the disk that the image has under this device.
+    pub omit: Option<bool>,
+}
+
+impl ExtraDisk {
+    fn findings(&self, place: &str) -> Vec<Finding> {
+        if self.volume.device.is_none() {
+            let nameless = Finding::error("bad-volume", "this disk has no `device`");
+            return vec![nameless.help("name one, such as `/dev/sdf`").at(place)];
+        }
+        let size_place = format!("{place}/size_gb");
+        let size = self.size_gb.map(|size| (size, size_place.as_str()));
+        let kind = self.volume.kind.as_deref();
+        kind.map(|kind| self.volume.findings(kind, place, size)).unwrap_or_default()
+    }
 }
 
 #[derive(Clone, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -89,9 +139,17 @@ pub fn validate(request: &Request<Instance, State>) -> Result<Vec<Finding>> {
     ];
     let mut findings: Vec<_> =
         faults.into_iter().filter_map(|(code, why)| Some(Finding::of(code, why?))).collect();
-    for (n, id) in config.firewalls.iter().enumerate() {
-        findings.extend(bad_id(Some(id), "firewall", "sg-", &format!("/firewalls/{n}")));
+    for (n, name) in config.firewalls.iter().enumerate().filter(|it| !it.1.starts_with("sg-")) {
+        let message = format!("`{name}` is no ID, and is taken for the name of a group that exists");
+        let help = "for a firewall that is made with the instance, use its output `id`";
+        let warning = Finding::warning("group-by-name", message).help(help);
+        findings.push(warning.at(format!("/firewalls/{n}")));
     }
+    for (n, disk) in aws.disks.iter().flatten().enumerate() {
+        let place = format!("/aws/disks/{n}");
+        findings.extend(disk.findings(&place).into_iter().filter(|_| request.is_known(&place)));
+    }
+    findings.extend(interfaces::findings(request));
     findings.extend(bad_id(config.subnet.as_ref(), "subnet", "subnet-", "/subnet"));
     findings.extend(bad_tags(&request.target, &config.tags, "/tags")?);
     let root = aws.root.clone().unwrap_or_default();
@@ -111,6 +169,7 @@ pub fn validate(request: &Request<Instance, State>) -> Result<Vec<Finding>> {
 }
 
 pub fn refine(request: &Request<Json, Json>, diff: &mut Diff) -> Result<()> {
+    interfaces::refine(request, diff)?;
     if diff.effect() != Some(Effect::Restart) || !request.is_known("/size") {
         return Ok(());
     }

@@ -1,6 +1,7 @@
 //! The portable configs with what only EC2 has, and their offline checks.
 
 pub mod instance;
+pub mod interfaces;
 pub mod network;
 #[cfg(test)]
 mod tests;
@@ -28,8 +29,17 @@ pub struct Firewall {
 pub struct Address {
     #[serde(flatten)]
     pub portable: address::Config,
-    #[serde(flatten)]
-    _aws: NoExtras,
+    /// Settings that only the `aws` provider reads.
+    #[serde(default)]
+    #[schemars(extend("x-effect" = "update", "x-alters" = [], "default" = {}))]
+    pub aws: AddressExtras,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+pub struct AddressExtras {
+    /// With no `instance`, whether something else may hold it, as a NAT gateway does.
+    #[serde(default)]
+    pub lent: bool,
 }
 
 /// An EC2 key pair, of which EC2 has only the public half.
@@ -99,7 +109,7 @@ pub fn validate_key_pair(request: &Request<KeyPair, State>) -> Result<Vec<Findin
     Ok(findings)
 }
 
-fn bad_id(id: Option<&String>, of: &str, prefix: &str, property: &str) -> Option<Finding> {
+pub(crate) fn bad_id(id: Option<&String>, of: &str, prefix: &str, property: &str) -> Option<Finding> {
     id.filter(|id| !id.starts_with(prefix)).map(|id| {
         Finding::error("bad-id", format!("`{id}` is not an EC2 ID that starts with `{prefix}`"))
             .help(format!("use the {of}'s output `id`, as in `${{{{ NAME.id }}}}`"))
@@ -107,7 +117,7 @@ fn bad_id(id: Option<&String>, of: &str, prefix: &str, property: &str) -> Option
     })
 }
 
-fn bad_tags(target: &Target, own: &Tags, place: &str) -> Result<Vec<Finding>> {
+pub(crate) fn bad_tags(target: &Target, own: &Tags, place: &str) -> Result<Vec<Finding>> {
     let faults = tags::faults(own, &tags::defaults(target)?, place).into_iter();
     Ok(faults.map(|failure| Finding::of("bad-tag", failure).whatever_the_value()).collect())
 }

@@ -13,8 +13,18 @@ use super::{NoExtras, bad_id, bad_tags};
 pub struct Network {
     #[serde(flatten)]
     pub portable: network::Config,
-    #[serde(flatten)]
-    _aws: NoExtras,
+    /// Settings that only the `aws` provider reads.
+    #[serde(default)]
+    #[schemars(extend("x-effect" = "update", "x-alters" = [], "default" = {}))]
+    pub aws: NetworkExtras,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+pub struct NetworkExtras {
+    /// Whether its routes are resources of their own. It then writes no default route, and with
+    /// `internet: false` it leaves alone a gateway that something else attaches.
+    #[serde(default)]
+    pub separate_routing: bool,
 }
 
 /// A subnet of a VPC, in one availability zone.
@@ -32,6 +42,14 @@ pub fn validate_network(request: &Request<Network, State>) -> Result<Vec<Finding
     findings.extend(bad_length(config.range()));
     findings.extend(bad_tags(&request.target, &config.tags, "/tags")?);
     Ok(findings)
+}
+
+/// The portable schema knows nothing of the output `gateway`.
+pub fn refine_network(_: &Request<Json, Json>, diff: &mut Diff) -> Result<()> {
+    if diff.changes.iter().any(|it| it.property == "internet") {
+        diff.unknown_outputs.push("gateway".into());
+    }
+    Ok(())
 }
 
 pub fn validate_subnet(request: &Request<Subnet, State>) -> Result<Vec<Finding>> {

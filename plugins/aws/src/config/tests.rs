@@ -48,7 +48,7 @@ fn one_mistake_hides_no_other() {
         "tags": { "aws:x": "" },
         "aws": { "root": { "type": "st1" } },
     });
-    let expected = ["unknown-image", "unknown-size", "bad-id", "bad-tag", "bad-volume"];
+    let expected = ["unknown-image", "unknown-size", "group-by-name", "bad-tag", "bad-volume"];
     assert_eq!(codes("instance", config), expected);
 }
 

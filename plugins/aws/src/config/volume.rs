@@ -48,6 +48,9 @@ pub struct Disk {
     pub encrypted: Option<bool>,
     /// The ID, alias or ARN of the KMS key that encrypts it. By default, the account's for EBS.
     pub kms_key: Option<String>,
+    /// Its name on an instance, such as `/dev/sdh`, from its next attachment on.
+    #[schemars(extend("x-effect" = "update"))]
+    pub device: Option<String>,
 }
 
 impl Disk {

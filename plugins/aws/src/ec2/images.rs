@@ -12,6 +12,9 @@ use crate::settings::Image;
 /// An identity that launches by ID need not be allowed to list images, and then only the ID is set.
 pub fn resolve(image: &Image, architecture: &str) -> Result<types::Image> {
     let (found, missing) = match image {
+        Image::Parameter(path) => {
+            return Ok(types::Image::builder().image_id(format!("resolve:ssm:{path}")).build());
+        }
         Image::Id(id) => match by_id(id) {
             Err(failure) if failure.kind == FailureKind::Denied => {
                 return Ok(types::Image::builder().image_id(*id).build());
@@ -49,6 +52,8 @@ pub fn resolve(image: &Image, architecture: &str) -> Result<types::Image> {
 pub fn includes(image: &Image, id: &str) -> Result<bool> {
     match image {
         Image::Id(own) => Ok(*own == id),
+        // What it once held cannot be told from EC2.
+        Image::Parameter(_) => Ok(true),
         Image::Search { owner, name } => {
             let filters = [filter("name", name), filter("image-id", id)];
             Ok(!search(Some(owner), &filters, true)?.is_empty())

@@ -2,7 +2,10 @@
 //!
 //! Objects are asked for by filter and never by ID, so that one which is missing is no error.
 
-use aws_sdk_ec2::types::{AvailabilityZone, Filter, Instance, SecurityGroup, Volume, Vpc};
+use aws_sdk_ec2::types::{
+    AvailabilityZone, Filter, Instance, InternetGateway, NetworkInterface, RouteTable,
+    SecurityGroup, Volume, Vpc,
+};
 use mortise_sdk::attempt::State;
 use mortise_sdk::{Failure, Request, Result};
 
@@ -86,6 +89,30 @@ pub fn vpcs(selector: Filter) -> Result<Vec<Vpc>> {
         let describe = client().describe_vpcs().filters(selector.clone());
         let page = call("DescribeVpcs", describe.set_next_token(token).send())?;
         Ok((page.vpcs, page.next_token))
+    })
+}
+
+pub fn gateways(selector: Filter) -> Result<Vec<InternetGateway>> {
+    pages(|token| {
+        let describe = client().describe_internet_gateways().filters(selector.clone());
+        let page = call("DescribeInternetGateways", describe.set_next_token(token).send())?;
+        Ok((page.internet_gateways, page.next_token))
+    })
+}
+
+pub fn route_tables(filters: &[Filter]) -> Result<Vec<RouteTable>> {
+    pages(|token| {
+        let describe = client().describe_route_tables().set_filters(Some(filters.to_vec()));
+        let page = call("DescribeRouteTables", describe.set_next_token(token).send())?;
+        Ok((page.route_tables, page.next_token))
+    })
+}
+
+pub fn interfaces(selector: Filter) -> Result<Vec<NetworkInterface>> {
+    pages(|token| {
+        let describe = client().describe_network_interfaces().filters(selector.clone());
+        let page = call("DescribeNetworkInterfaces", describe.set_next_token(token).send())?;
+        Ok((page.network_interfaces, page.next_token))
     })
 }
 

@@ -2,18 +2,18 @@
 
 use aws_sdk_ec2::operation::run_instances::builders::RunInstancesFluentBuilder;
 use aws_sdk_ec2::types::{
-    self, BlockDeviceMapping, EbsBlockDevice, HttpTokensState, IamInstanceProfileSpecification,
+    self, CreditSpecificationRequest, HttpTokensState, IamInstanceProfileSpecification,
     InstanceMetadataOptionsRequest, InstanceNetworkInterfaceSpecification, Placement,
-    ResourceType as Kind,
+    ResourceType as Kind, RunInstancesMonitoringEnabled,
 };
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mortise_sdk::portable::instance::Config;
-use mortise_sdk::{Failure, FailureKind, Finding, Result};
+use mortise_sdk::{FailureKind, Finding, Result};
 
-use super::{Request, own_key};
+use super::{Request, disks, groups, interfaces, own_key};
 use crate::catalogue::architecture;
 use crate::config::instance::{Extras, Instance};
-use crate::config::volume::Disk;
+use crate::config::interfaces::PLACE as INTERFACES;
 use crate::ec2::{call, client, dry_run, images, lists, required, tagging};
 use crate::settings::Settings;
 use crate::{errors, keypair};
@@ -40,15 +40,18 @@ pub fn preflight(request: &Request) -> Result<Vec<Finding>> {
         None if request.is_known("/key") => own_key::rehearse(request)?,
         None => None,
     });
-    if request.config.portable.subnet.is_none() {
+    if request.config.portable.subnet.is_none() && request.config.has_own_interface() {
         findings.extend(missing_default_vpc()?);
     }
-    if !["/image", "/size", "/aws"].iter().all(|place| request.is_known(place)) {
+    let can_wait = |place: &str| [errors::PROFILE, INTERFACES].iter().any(|it| place.starts_with(it));
+    let lacks_setting = request.unknown.iter().any(|it| it.starts_with("/aws") && !can_wait(it));
+    if lacks_setting || !request.is_known("/image") || !request.is_known("/size") {
         return Ok(findings);
     }
     match launching(request, &settings, &config) {
         Err(failure) if failure.kind == FailureKind::Invalid => {
-            findings.push(Finding::of("unfit-image", failure));
+            let is_group = failure.property.as_deref().is_some_and(|it| it.starts_with("/firewalls"));
+            findings.push(Finding::of(if is_group { "no-group" } else { "unfit-image" }, failure));
         }
         run => {
             let run = run?.client_token("dry-run").set_key_name(key.map(Into::into));
@@ -111,28 +114,40 @@ fn launching(
     let aws = &request.config.aws;
     let instance_type = settings.instance_type(&config.size)?;
     let image = image(&request.config, settings, architecture(instance_type))?;
+    let inherits = aws.imds_v1.is_none() && aws.imds_inherit == Some(true);
     let metadata = InstanceMetadataOptionsRequest::builder()
-        .http_tokens(tokens(aws))
+        .set_http_tokens((!inherits).then(|| tokens(aws)))
         .set_http_put_response_hop_limit(aws.imds_hops.map(Into::into));
-    let zone = config.zone.as_ref().map(|it| Placement::builder().availability_zone(it).build());
-    let root = root(&image, config.disk_gb, &aws.root.clone().unwrap_or_default())?;
+    let placement = Placement::builder()
+        .set_availability_zone(config.zone.clone())
+        .set_group_name(aws.placement_group.clone())
+        .set_tenancy(aws.tenancy.as_deref().map(Into::into));
+    let monitoring = |on| RunInstancesMonitoringEnabled::builder().enabled(on).build();
+    let credits = |kind| CreditSpecificationRequest::builder().cpu_credits(kind).build();
+    let role = aws.instance_profile.as_deref().filter(|_| request.is_known(errors::PROFILE));
     let run = client()
         .run_instances()
         .min_count(1)
         .max_count(1)
         .instance_type(instance_type.into())
         .image_id(required(image.image_id(), "image")?)
-        .set_block_device_mappings(root.map(|it| vec![it]))
+        .set_block_device_mappings(disks::mappings(&image, config.disk_gb, aws)?)
         .set_user_data(config.user_data.as_ref().map(|text| BASE64_STANDARD.encode(text)))
-        .set_placement(zone)
-        .set_iam_instance_profile(aws.instance_profile.as_deref().map(profile))
+        .placement(placement.build())
+        .set_monitoring(aws.monitoring.map(monitoring))
+        .set_credit_specification(aws.cpu_credits.clone().map(credits))
+        .set_ebs_optimized(aws.ebs_optimized)
+        .set_iam_instance_profile(role.map(profile))
         .metadata_options(metadata.build())
         .tag_specifications(tagging::tagged(Kind::Instance, request, &config.tags)?)
         .tag_specifications(tagging::tagged(Kind::Volume, request, &config.tags)?);
 
-    let groups = Some(config.firewalls.clone()).filter(|ids| !ids.is_empty());
-    if config.subnet.is_none() && config.public.is_none() {
-        return Ok(run.set_security_group_ids(groups));
+    let groups = groups::for_launch(&config.firewalls, config.subnet.as_deref())?;
+    let groups = Some(groups).filter(|ids| !ids.is_empty());
+    let private_ip = aws.private_ip.clone().filter(|_| request.is_known("/subnet"));
+    let stated = if request.is_known(INTERFACES) { request.config.interfaces() } else { &[] };
+    if config.subnet.is_none() && config.public.is_none() && stated.is_empty() {
+        return Ok(run.set_security_group_ids(groups).set_private_ip_address(private_ip));
     }
     // Only an interface can ask for a public address, and then it must have the groups too.
     let interface = InstanceNetworkInterfaceSpecification::builder()
@@ -140,8 +155,9 @@ fn launching(
         .delete_on_termination(true)
         .associate_public_ip_address(config.public.unwrap_or(true))
         .set_subnet_id(config.subnet.clone())
+        .set_private_ip_address(private_ip)
         .set_groups(groups);
-    Ok(run.network_interfaces(interface.build()))
+    Ok(run.set_network_interfaces(Some(interfaces::with_own(interface, stated))))
 }
 
 fn image(config: &Instance, settings: &Settings, architecture: &str) -> Result<types::Image> {
@@ -152,42 +168,6 @@ fn image(config: &Instance, settings: &Settings, architecture: &str) -> Result<t
             failure
         }
     })
-}
-
-/// Under any name but the image's own root device, EC2 would add a second disk. An image may ask
-/// for its root volume to outlive the instance, and nothing would then know of it.
-fn root(
-    image: &types::Image,
-    size: Option<u32>,
-    disk: &Disk,
-) -> Result<Option<BlockDeviceMapping>> {
-    let mut disks = image.block_device_mappings().iter();
-    let own = disks.find(|it| it.device_name == image.root_device_name).and_then(|it| it.ebs());
-    let Some(own) = own else {
-        if size.is_none() && *disk == Disk::default() {
-            return Ok(None);
-        }
-        return Err(Failure::invalid("the image's root volume is not known, so it cannot be set")
-            .hint("allow `ec2:DescribeImages`, and use an image whose root is on EBS")
-            .at(if size.is_some() { "/disk_gb" } else { "/aws/root" }));
-    };
-    let size = size.map(i32::try_from).transpose()?;
-    if let Some((size, least)) = size.zip(own.volume_size).filter(|(size, least)| size < least) {
-        return Err(Failure::invalid(format!(
-            "the image needs {least} GiB, and the disk has {size}"
-        ))
-        .hint(format!("write {least} or more"))
-        .at("/disk_gb"));
-    }
-    let ebs = EbsBlockDevice::builder()
-        .delete_on_termination(true)
-        .set_volume_size(size.or(own.volume_size))
-        .set_volume_type(disk.kind.as_deref().map(Into::into))
-        .set_iops(disk.iops.map(i32::try_from).transpose()?)
-        .set_encrypted(disk.encryption())
-        .set_kms_key_id(disk.kms_key.clone());
-    let mapping = BlockDeviceMapping::builder().set_device_name(image.root_device_name.clone());
-    Ok(Some(mapping.ebs(ebs.build()).build()))
 }
 
 fn profile(name: &str) -> IamInstanceProfileSpecification {

@@ -3,17 +3,20 @@
 //! It has no `stop` or `start`: `update` does both around a resize, and a delete is spared the
 //! wait for a stop.
 
+mod disks;
+pub mod groups;
+mod interfaces;
 mod launch;
 mod observe;
 mod own_key;
 
-use aws_sdk_ec2::types::{self, AttributeValue, InstanceStateName as Power};
+use aws_sdk_ec2::types::{self, AttributeBooleanValue, AttributeValue, InstanceStateName as Power};
 use mortise_sdk::attempt::{Attempt, State, Turn};
 use mortise_sdk::portable::instance::{Outputs, examples};
 use mortise_sdk::{Failure, FailureKind, ResourceType, Result};
 
 use crate::config::instance::{Instance, check_resize, refine, validate};
-use crate::ec2::lists::{self, filter};
+use crate::ec2::lists;
 use crate::ec2::{call, call_if_found, client, required, tagging};
 use crate::errors;
 use crate::settings::Settings;
@@ -119,15 +122,22 @@ fn relabel(request: &Request, instance: &types::Instance) -> Result<()> {
         }
         tagging::retag(request, &config.tags, id, instance.tags())?;
     }
+    if request.config.aws.forwards == Some(true) && instance.source_dest_check() != Some(false) {
+        let off = AttributeBooleanValue::builder().value(false).build();
+        let modify = client().modify_instance_attribute().instance_id(id).source_dest_check(off);
+        call("ModifyInstanceAttribute", modify.send())?;
+    }
     if observe::has_wanted_groups(request, instance) {
         return Ok(());
     }
-    let mut groups = config.firewalls.clone();
-    if groups.is_empty() {
-        // An instance must have a group, and this is the one that it would be launched with.
-        let vpc = filter("vpc-id", required(instance.vpc_id(), "VPC")?);
-        let default = lists::groups(&[vpc, filter("group-name", "default")])?;
-        groups.extend(default.into_iter().filter_map(|group| group.group_id));
+    let groups = groups::or_default(&config.firewalls, required(instance.vpc_id(), "VPC")?)?;
+    // With several interfaces, EC2 wants to be told which.
+    if let all @ [_, _, ..] = instance.network_interfaces() {
+        let first = all.iter().find(|it| it.attachment().and_then(|it| it.device_index) == Some(0));
+        let first = required(first.and_then(|it| it.network_interface_id()), "first interface")?;
+        let modify = client().modify_network_interface_attribute().network_interface_id(first);
+        let modify = modify.set_groups(Some(groups));
+        return call("ModifyNetworkInterfaceAttribute", modify.send()).map(drop);
     }
     let modify = client().modify_instance_attribute().instance_id(id).set_groups(Some(groups));
     call("ModifyInstanceAttribute", modify.send()).map(drop)

@@ -85,10 +85,8 @@ pub fn root_volume(instance: &types::Instance) -> Result<Option<types::Volume>> 
 }
 
 pub fn has_wanted_groups(request: &Request, instance: &types::Instance) -> bool {
-    match &request.config.portable.firewalls[..] {
-        [] => instance.security_groups().iter().all(|it| it.group_name() == Some("default")),
-        wanted => groups_of(instance) == wanted.iter().map(String::as_str).collect(),
-    }
+    !request.config.has_own_interface()
+        || super::groups::are_on(instance, &request.config.portable.firewalls)
 }
 
 fn groups_of(instance: &types::Instance) -> BTreeSet<&str> {

@@ -5,23 +5,40 @@ mod gateway;
 use aws_sdk_ec2::operation::create_vpc::builders::CreateVpcFluentBuilder;
 use aws_sdk_ec2::types::{AttributeBooleanValue, ResourceType as Kind, Vpc, VpcState};
 use mortise_sdk::attempt::{Attempt, State, Turn};
-use mortise_sdk::portable::network::{Outputs, examples};
-use mortise_sdk::{Finding, Observed, ResourceType, Result};
+use mortise_sdk::portable::network;
+use mortise_sdk::{Finding, Json, Observed, ResourceType, Result, json};
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use crate::config::network::{Network, validate_network};
+use crate::config::network::{Network, refine_network, validate_network};
 use crate::ec2::{call, call_if_found, client, dry_run, lists, required, tagging};
 
 type Request = mortise_sdk::Request<Network, State>;
+
+#[derive(Serialize, JsonSchema)]
+pub struct Outputs {
+    #[serde(flatten)]
+    portable: network::Outputs,
+    /// With `internet`, the ID of its gateway, for a route's `via`.
+    gateway: Option<String>,
+}
 
 pub const NETWORK: ResourceType<Network, Outputs, State> =
     ResourceType::new("network", |request| Attempt::run(request, |it| create(request, it)))
         .update(|request| Attempt::run(request, |it| update(request, it)))
         .delete(|request| Attempt::run(request, |it| delete(request, it)))
         .validate(validate_network)
+        .refine(refine_network)
         .preflight(preflight)
         .read(read)
         .examples(examples)
         .portable();
+
+/// The first is the one that other types' examples get, and one of those attaches a gateway.
+fn examples() -> Vec<Json> {
+    let bare = json!({ "internet": false, "aws": { "separate_routing": true } });
+    [bare].into_iter().chain(network::examples()).collect()
+}
 
 fn preflight(request: &Request) -> Result<Vec<Finding>> {
     let config = &request.config.portable;
@@ -80,9 +97,12 @@ fn read(request: &Request) -> Result<Option<Observed<Outputs, State>>> {
     let Some(vpc) = find(request)? else { return Ok(None) };
     let config = &request.config.portable;
     let outputs = outputs(&vpc)?;
-    let gateway = gateway::attached(&outputs.id)?;
-    let internet = gateway.is_some() && (!config.internet || gateway::is_routed(&outputs.id)?);
-    let mut observed = Observed::new(State::of(&outputs.id), outputs);
+    let gateway = gateway::managed(request, &outputs.id)?;
+    let needs_route = config.internet && !request.config.aws.separate_routing;
+    let internet = gateway.is_some() && (!needs_route || gateway::is_routed(&outputs.id)?);
+    let id = gateway.as_ref().and_then(|it| it.internet_gateway_id.clone());
+    let state = State::of(&outputs.id);
+    let mut observed = Observed::new(state, Outputs { portable: outputs, gateway: id });
     if vpc.cidr_block != config.range().ok() {
         observed.differs("cidr", vpc.cidr_block());
     }
@@ -123,15 +143,14 @@ fn name_hosts(attempt: &mut Attempt, vpc: &Vpc) -> Result<Turn<Outputs>> {
 fn converge(request: &Request, attempt: &mut Attempt, vpc: &Vpc) -> Result<Turn<Outputs>> {
     let (config, outputs) = (&request.config.portable, outputs(vpc)?);
     tagging::retag(request, &config.tags, &outputs.id, vpc.tags())?;
-    let unfinished = match config.internet {
-        true => gateway::open(request, attempt, &outputs.id)?,
-        false => gateway::close(request, &outputs.id)?,
-    };
-    Ok(unfinished.unwrap_or(Turn::Done(outputs)))
+    match config.internet {
+        true => gateway::open(request, attempt, outputs),
+        false => gateway::close(request, outputs),
+    }
 }
 
-fn outputs(vpc: &Vpc) -> Result<Outputs> {
-    Ok(Outputs {
+fn outputs(vpc: &Vpc) -> Result<network::Outputs> {
+    Ok(network::Outputs {
         id: required(vpc.vpc_id(), "ID")?.into(),
         cidr: required(vpc.cidr_block(), "range")?.into(),
     })

@@ -17,7 +17,7 @@ pub fn of(volume: &Volume) -> Option<&VolumeAttachment> {
 }
 
 /// Takes the next step towards the wanted instance, if there is one left.
-pub fn converge(volume: &Volume, wanted: Option<&str>) -> Result<Option<Turn<Outputs>>> {
+pub fn converge(volume: &Volume, wanted: Option<&str>, device: Option<String>) -> Result<Option<Turn<Outputs>>> {
     let (id, held) = (id_of(volume)?, of(volume));
     let Some(wanted) = wanted else { return held.map(|held| end(id, held, false)).transpose() };
     let attaching = Turn::Wait(format!("{id} to attach to {wanted}"));
@@ -28,7 +28,7 @@ pub fn converge(volume: &Volume, wanted: Option<&str>) -> Result<Option<Turn<Out
     let instance = instance::live(wanted)?;
     check_zone(required(volume.availability_zone(), "zone")?, &instance)?;
     let disks = instance.block_device_mappings().iter().filter_map(|disk| disk.device_name());
-    let device = free_device(&disks.collect::<Vec<_>>()).ok_or_else(|| {
+    let device = device.or_else(|| free_device(&disks.collect::<Vec<_>>())).ok_or_else(|| {
         Failure::invalid(format!("{wanted} has no free device from /dev/sdf to /dev/sdz"))
             .hint("attach fewer and larger volumes")
             .at("/instance")

@@ -117,6 +117,7 @@ pub fn as_it_is(disk: &Disk, volume: &types::Volume) -> Disk {
         iops: disk.iops.and(volume.iops()).map(i32::unsigned_abs),
         encrypted: disk.encrypted.map(|wanted| wanted && encrypted),
         kms_key: disk.kms_key.clone().filter(|_| encrypted),
+        device: disk.device.clone(),
     }
 }
 
@@ -170,7 +171,7 @@ fn converge(
     if modify(request, volume, attempt.state.polls > 0)? {
         return Ok(Turn::Wait(format!("{id} to be modified")));
     }
-    let unfinished = attachment::converge(volume, config.instance.as_deref())?;
+    let unfinished = attachment::converge(volume, config.instance.as_deref(), request.config.aws.device.clone())?;
     unfinished.map_or_else(|| outputs(volume).map(Turn::Done), Ok)
 }
 

@@ -2,14 +2,19 @@
 
 use mortise_sdk::portable::Tags;
 use mortise_sdk::{Failure, Json, Request, Result, Target, pointer};
-
-use crate::settings::Settings;
+use serde::Deserialize;
 
 /// Finds an object whose create was cut off.
 pub const ID: &str = "mortise:id";
 const NAME: &str = "Name";
-/// EC2 takes 50, and Mortise adds up to four.
+/// AWS takes 50, and Mortise adds up to four.
 const MOST: usize = 46;
+
+#[derive(Deserialize)]
+struct Settings {
+    #[serde(default)]
+    default_tags: Tags,
+}
 
 /// All the tags that the object should have.
 pub fn wanted<C, S>(request: &Request<C, S>, own: &Tags) -> Result<Tags> {
@@ -45,7 +50,7 @@ pub fn faults(own: &Tags, defaults: &Tags, place: &str) -> Vec<Failure> {
     let count = own.len() + defaults.keys().filter(|key| !own.contains_key(*key)).count();
     let too_many = (count > MOST).then(|| {
         Failure::invalid(format!("there are {count} tags, and room for {MOST}"))
-            .hint("EC2 takes 50, Mortise adds four, and the target's `default_tags` count too")
+            .hint("AWS takes 50, Mortise adds four, and the target's `default_tags` count too")
             .at(place)
     });
     let each = own.iter().filter_map(|(key, value)| {
@@ -53,7 +58,7 @@ pub fn faults(own: &Tags, defaults: &Tags, place: &str) -> Vec<Failure> {
             Failure::invalid(format!("the tag `{key}` has a reserved name"))
                 .hint("start it with neither `aws:` nor `mortise:`")
         } else if !(1..=128).contains(&key.chars().count()) || value.chars().count() > 256 {
-            Failure::invalid(format!("the tag `{key}` does not fit EC2's limits"))
+            Failure::invalid(format!("the tag `{key}` does not fit AWS's limits"))
                 .hint("a name has 1 to 128 characters, and a value up to 256")
         } else {
             return None;
