@@ -58,6 +58,27 @@ async fn keys_in_the_environment_sign_for_the_regions_partition() {
 }
 
 #[tokio::test]
+async fn iam_is_signed_for_at_one_address_in_each_partition() {
+    if !with_variables(&[KEY, SECRET, REGION]).await {
+        return;
+    }
+    let fips = "https://ec2-fips.us-west-2.amazonaws.com";
+    for (region, endpoint, host, home) in [
+        ("eu-west-1", None, "iam.amazonaws.com", "us-east-1"),
+        ("cn-northwest-1", None, "iam.cn-north-1.amazonaws.com.cn", "cn-north-1"),
+        ("us-gov-east-1", None, "iam.us-gov.amazonaws.com", "us-gov-west-1"),
+        ("us-west-2", Some(fips), "iam.amazonaws.com", "us-east-1"),
+        ("us-west-2", Some("http://127.0.0.1:5000"), "127.0.0.1:5000", "us-east-1"),
+    ] {
+        let (region, endpoint) = (Some(region.into()), endpoint.map(Into::into));
+        let target = Target { region, endpoint, ..aws() };
+        let request = sign_with(&Credentials::new(), &target, "iam").await.unwrap();
+        assert_eq!(request.headers()["host"], host);
+        assert_signed(&request, "FROMENVIRONMENT", &format!("/{home}/iam/"));
+    }
+}
+
+#[tokio::test]
 async fn the_most_particular_endpoint_wins() {
     let all = ("AWS_ENDPOINT_URL", "http://127.0.0.1:1");
     let ec2 = ("AWS_ENDPOINT_URL_EC2", "http://127.0.0.1:2/base/");

@@ -18,6 +18,18 @@ const PARTITIONS: [(&str, &str); 6] = [
     ("us-isof-", "csp.hci.ic.gov"),
 ];
 
+/// IAM has one address for a whole partition, and is signed for in one region of it. By how the
+/// names of the partition's regions start: that region, and the address without its domain.
+const IAM: [(&str, &str, &str); 7] = [
+    ("cn-", "cn-north-1", "iam.cn-north-1"),
+    ("us-gov-", "us-gov-west-1", "iam.us-gov"),
+    ("eusc-", "eusc-de-east-1", "iam.eusc-de-east-1"),
+    ("us-iso-", "us-iso-east-1", "iam.us-iso-east-1"),
+    ("us-isob-", "us-isob-east-1", "iam.us-isob-east-1"),
+    ("eu-isoe-", "eu-isoe-west-1", "iam.eu-isoe-west-1"),
+    ("us-isof-", "us-isof-south-1", "iam.us-isof-south-1"),
+];
+
 pub(super) struct Endpoint {
     pub url: Url,
     pub region: String,
@@ -40,8 +52,9 @@ pub(super) fn resolve(
             .hint(format!("use a name like `{example}`")));
         }
     }
-    let text = target.endpoint.clone().or_else(|| configured(account, service));
-    let text = text.unwrap_or_else(|| regional(service, &region));
+    let stated = target.endpoint.clone().filter(|url| service == "ec2" || !is_ec2s(url));
+    let (usual, region) = usual(service, &region);
+    let text = stated.or_else(|| configured(account, service)).unwrap_or(usual);
     match Url::parse(&text) {
         Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(Endpoint { url, region }),
         _ => Err(Failure::new(FailureKind::Invalid, format!("AWS endpoint `{text}` is not a URL"))
@@ -49,9 +62,21 @@ pub(super) fn resolve(
     }
 }
 
-fn regional(service: &str, region: &str) -> String {
+/// A simulator serves everything at one address, but EC2's own addresses serve only EC2.
+fn is_ec2s(url: &str) -> bool {
+    url.split(['/', '.']).any(|part| ["ec2", "ec2-fips"].contains(&part))
+}
+
+/// AWS's own address for the service, and the region to sign for.
+fn usual(service: &str, region: &str) -> (String, String) {
     let partition = PARTITIONS.iter().find(|(start, _)| region.starts_with(start));
-    format!("https://{service}.{region}.{}", partition.map_or("amazonaws.com", |found| found.1))
+    let domain = partition.map_or("amazonaws.com", |found| found.1);
+    if service != "iam" {
+        return (format!("https://{service}.{region}.{domain}"), region.into());
+    }
+    let partition = IAM.iter().find(|(start, ..)| region.starts_with(start));
+    let (home, name) = partition.map_or(("us-east-1", "iam"), |found| (found.1, found.2));
+    (format!("https://{name}.{domain}"), home.into())
 }
 
 /// The variables come before the profile, and in each the service's own setting comes first.
@@ -82,7 +107,7 @@ mod tests {
             ("eu-isoe-west-1", "cloud.adc-e.uk"),
             ("us-isof-south-1", "csp.hci.ic.gov"),
         ] {
-            assert_eq!(super::regional("ec2", region), format!("https://ec2.{region}.{domain}"));
+            assert_eq!(super::usual("ec2", region).0, format!("https://ec2.{region}.{domain}"));
         }
     }
 }

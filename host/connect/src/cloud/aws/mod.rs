@@ -44,10 +44,7 @@ impl Aws {
 
     pub async fn identify(&self, target: &Target) -> Result<Identity, Failure> {
         let ec2 = endpoint::resolve(target, &*self.account(target).await?, "ec2")?;
-        // A simulator serves everything at one address, but EC2's own addresses serve only EC2.
-        let is_ec2s = |url: &String| url.split(['/', '.']).any(|it| ["ec2", "ec2-fips"].contains(&it));
-        let sts = Target { endpoint: target.endpoint.clone().filter(|url| !is_ec2s(url)), ..target.clone() };
-        let caller = identity::ask(self.sign(&sts, "sts", identity::question()).await?).await?;
+        let caller = identity::ask(self.sign(target, "sts", identity::question()).await?).await?;
         let services = [("ec2".to_owned(), ec2.url.origin().ascii_serialization())].into();
         Ok(Identity { region: Some(ec2.region), services, ..caller })
     }
