@@ -4,10 +4,12 @@ use mortise_model::Value;
 use mortise_model::expr::Expr;
 
 use super::Attribute::{Formula, Property, Unsupported};
-use super::names::{GATEWAY, GATEWAY_ATTACHMENT, ROUTE, ROUTE_ASSOCIATION, ROUTE_TABLE, SUBNET, VPC};
+use super::names::{
+    GATEWAY, GATEWAY_ATTACHMENT, ROUTE, ROUTE_ASSOCIATION, ROUTE_TABLE, SUBNET, VPC,
+};
 use super::{Building, ID, Type};
-use crate::foreign::properties::Table;
 use crate::foreign::properties::Use::{self, As, Only, Own, Unapplied};
+use crate::foreign::properties::{Mapped, Table};
 
 pub(super) static VPC_TYPE: Type = Type {
     ours: "network",
@@ -18,7 +20,10 @@ pub(super) static VPC_TYPE: Type = Type {
             ("Tags", Own),
             ("EnableDnsSupport", Only(&["true"])),
             ("InstanceTenancy", Only(&["default"])),
-            ("EnableDnsHostnames", Unapplied("the provider decides whether instances get DNS names")),
+            (
+                "EnableDnsHostnames",
+                Unapplied("the provider decides whether instances get DNS names"),
+            ),
         ],
         required: &["CidrBlock"],
         unsupported: "Ipv4IpamPoolId Ipv4NetmaskLength",
@@ -32,10 +37,7 @@ pub(super) static VPC_TYPE: Type = Type {
         ("DefaultSecurityGroup", Unsupported),
         ("Ipv6CidrBlocks", Unsupported),
     ],
-    finish: |mapped, building| {
-        let has_gateway = !building.joined("internet").is_empty();
-        mapped.set("internet", Expr::literal(Value::Bool(has_gateway), building.it.span));
-    },
+    finish: way_out,
 };
 
 pub(super) static SUBNET_TYPE: Type = Type {
@@ -72,7 +74,21 @@ pub(super) static SUBNET_TYPE: Type = Type {
     finish: |_, _| {},
 };
 
-const TAGS: (&str, Use) = ("Tags", Unapplied("it is made as a part of its network, and has that one's tags"));
+/// Unless its routes are folded, its subnets lead only where the template's own tables say.
+fn way_out(mapped: &mut Mapped, building: &mut Building) {
+    let (it, has_gateway) = (building.it, !building.joined("internet").is_empty());
+    let is_routed = has_gateway && !building.joined("routes").is_empty();
+    mapped.set("internet", Expr::literal(Value::Bool(has_gateway), it.span));
+    if !is_routed {
+        mapped.set("aws.separate_routing", Expr::literal(Value::Bool(true), it.span));
+    }
+    if has_gateway && !is_routed {
+        building.mapper.only_on("aws", "keeping subnets with no route from the gateway", it.span);
+    }
+}
+
+const TAGS: (&str, Use) =
+    ("Tags", Unapplied("it is made as a part of its network, and has that one's tags"));
 
 /// What they name has been checked, in deciding to fold them.
 const PARTS: [Table; 5] = [
@@ -103,5 +119,7 @@ const PARTS: [Table; 5] = [
 pub(super) fn fold(properties: &Expr, building: &mut Building) -> Option<(&'static str, Expr)> {
     let it = building.it;
     building.mapper.apply(PARTS.iter().find(|table| it.is(table.name))?, properties);
-    it.is(GATEWAY_ATTACHMENT).then(|| ("internet", Expr::literal(Value::Bool(true), it.span)))
+    let given = [(GATEWAY_ATTACHMENT, "internet"), (ROUTE_ASSOCIATION, "routes")];
+    let (_, property) = given.into_iter().find(|(part, _)| it.is(part))?;
+    Some((property, Expr::literal(Value::Bool(true), it.span)))
 }
