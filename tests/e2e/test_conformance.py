@@ -7,19 +7,32 @@ import os
 import re
 from pathlib import Path
 
+import pytest
+
 MANUAL = Path(__file__).parents[2] / "docs/conformance.md"
 TYPES = ["instance", "firewall", "address", "network", "subnet", "volume", "keypair"]
+ONLY_ON_AWS = """
+    aws.internet-gateway aws.gateway-attachment aws.route-table aws.route aws.route-association
+    aws.nat-gateway aws.interface aws.interface-attachment aws.address-association
+    aws.firewall-rule aws-iam.role aws-iam.role-policy aws-iam.instance-profile
+"""
+
+
+def kit(mortise, plugin, target, name):
+    run = mortise.spawn(
+        "plugin", "test", plugin, "--target", target, "--type", name, "--yes", "--json"
+    )
+    [report] = run.wait(timeout=3600).json()["types"]
+    return report
 
 
 def conforms(mortise, provider, against):
     (mortise.home / "config.toml").write_text(f"[targets.{provider}.settings]\nlag_seconds = 0.1\n")
-    run = mortise.spawn("plugin", "test", provider, "--target", provider, "--yes", "--json")
-    report = run.wait(timeout=3600).json()
-    checks = {tested["name"]: tested["checks"] for tested in report["types"]}
-    assert sorted(checks) == sorted(TYPES)
+    reports = [kit(mortise, provider, provider, name) for name in TYPES]
+    checks = {report["name"]: report["checks"] for report in reports}
     passed = {name: [it for it in checks[name] if it["status"] == "passed"] for name in TYPES}
     assert [(name, it) for name in TYPES for it in checks[name] if it not in passed[name]] == []
-    assert [left for tested in report["types"] for left in tested["left_behind"]] == []
+    assert [left for report in reports for left in report["left_behind"]] == []
 
     start = f"| `{provider}` | {against} |"
     row = start + "".join(f" {len(passed[name])} of {len(checks[name])} |" for name in TYPES)
@@ -32,6 +45,17 @@ def test_the_aws_provider_conforms_and_leaves_nothing(mortise, cloud):
     conforms(mortise, "aws", "a simulator")
     assert cloud.calls["RunInstances"] > 0
     assert cloud.census().kinds == {}
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("kind", ONLY_ON_AWS.split())
+def test_a_type_that_only_aws_has_conforms_and_leaves_nothing(mortise, cloud, kind):
+    (mortise.home / "config.toml").write_text("[targets.aws.settings]\nlag_seconds = 0.1\n")
+    plugin, name = kind.split(".")
+    report = kit(mortise, plugin, "aws", name)
+    assert [it for it in report["checks"] if it["status"] == "failed"] == []
+    assert cloud.changes
+    assert (report["left_behind"], cloud.census().kinds) == ([], {})
 
 
 def test_the_openstack_provider_conforms_and_leaves_nothing(mortise, openstack, request):

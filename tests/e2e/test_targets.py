@@ -17,7 +17,7 @@ def failures(report):
 
 def assert_all_is_fine(report):
     assert report["ok"]
-    assert {check["type"] for check in report["checks"]} == TYPES
+    assert {check["type"] for check in report["checks"]} >= TYPES
     assert [check["with"] for check in report["checks"] if check["with"]] == MACHINES
     assert {check["status"] for check in report["checks"]} == {"fine"}, report["checks"]
 

@@ -27,6 +27,10 @@ class Behaviour:
     shutting_down: float = 0.1
     # Each of creating, attaching, detaching and modifying a volume.
     volume_change: float = 0.05
+    # Each of creating and deleting a NAT gateway.
+    nat_change: float = 0.1
+    # How long IAM takes to tell EC2 of an instance profile.
+    profile_lag: float = 0.1
     # How long a new resource is "not found" by ID and missing from lists.
     lag: float = 0
 

@@ -16,6 +16,11 @@ ID_FIELDS = {
     "gateways": "InternetGatewayId",
     "volumes": "VolumeId",
     "key_pairs": "KeyPairId",
+    "route_tables": "RouteTableId",
+    "nat_gateways": "NatGatewayId",
+    "interfaces": "NetworkInterfaceId",
+    "roles": "RoleId",
+    "profiles": "InstanceProfileId",
 }
 
 
@@ -30,15 +35,23 @@ class Census(BaseCensus):
     volumes: list[Resource]
     # Only those with tags, since tests give the account key pairs of their own.
     key_pairs: list[Resource]
+    # Not the main ones.
+    route_tables: list[Resource]
+    nat_gateways: list[Resource]
+    # Only those with tags, which leaves out the ones of instances and NAT gateways.
+    interfaces: list[Resource]
+    roles: list[Resource]
+    profiles: list[Resource]
 
     @staticmethod
-    def take(ec2: Any) -> "Census":
+    def take(ec2: Any, iam: Any = None) -> "Census":
         def listed(action: str, path: str, **params: Any) -> list[Resource]:
             return list(ec2.get_paginator(action).paginate(**params).search(path))
 
         live = [{"Name": "instance-state-name", "Values": LIVE_STATES}]
         instances = listed("describe_instances", "Reservations[].Instances[]", Filters=live)
         roots = {root_volume(each) for each in instances}
+        role_names = [role["RoleName"] for role in iam.list_roles()["Roles"]] if iam else []
         return Census(
             instances,
             listed("describe_security_groups", "SecurityGroups[?GroupName != 'default']"),
@@ -48,6 +61,13 @@ class Census(BaseCensus):
             listed("describe_internet_gateways", "InternetGateways[]"),
             [it for it in listed("describe_volumes", "Volumes[]") if it["VolumeId"] not in roots],
             [it for it in ec2.describe_key_pairs(IncludePublicKey=True)["KeyPairs"] if tags(it)],
+            listed("describe_route_tables", "RouteTables[?!(Associations[?Main])]"),
+            listed(
+                "describe_nat_gateways", "NatGateways[?State != 'deleted' && State != 'failed']"
+            ),
+            listed("describe_network_interfaces", "NetworkInterfaces[?TagSet]"),
+            [iam.get_role(RoleName=name)["Role"] for name in role_names],
+            iam.list_instance_profiles()["InstanceProfiles"] if iam else [],
         )
 
     def entries(self) -> Iterator[Entry]:
@@ -68,7 +88,7 @@ class Census(BaseCensus):
 
 
 def tags(resource: Resource) -> dict[str, str]:
-    return {tag["Key"]: tag["Value"] for tag in resource.get("Tags", [])}
+    return {tag["Key"]: tag["Value"] for tag in resource.get("Tags", resource.get("TagSet", []))}
 
 
 def root_volume(instance: Resource) -> str | None:

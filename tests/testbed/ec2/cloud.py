@@ -48,10 +48,17 @@ class Cloud(BaseCloud[Call, Ec2Error]):
         """boto3 for the test's own use: it sees the truth at once, and is not counted."""
         return self.client(INSPECTOR_KEY, INSPECTOR_KEY)
 
-    def client(self, access_key: str = access_key, secret_key: str = secret_key) -> Any:
+    @cached_property
+    def iam(self) -> Any:
+        """As `ec2`."""
+        return self.client(INSPECTOR_KEY, INSPECTOR_KEY, "iam")
+
+    def client(
+        self, access_key: str = access_key, secret_key: str = secret_key, service: str = "ec2"
+    ) -> Any:
         """boto3, treated as the product is. It never retries."""
         return _session().client(
-            "ec2",
+            service,
             region_name=self.region,
             endpoint_url=self.url,
             aws_access_key_id=access_key,
@@ -60,7 +67,7 @@ class Cloud(BaseCloud[Call, Ec2Error]):
         )
 
     def census(self) -> Census:
-        return Census.take(self.ec2)
+        return Census.take(self.ec2, self.iam if self._proxy.simulator.has_iam else None)
 
     @property
     def dry_runs(self) -> list[Call]:

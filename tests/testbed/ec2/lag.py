@@ -7,10 +7,17 @@ from testbed.ec2.query import Call, Ec2Error, Reply
 # For each create: where its reply has the new ID, and the error for naming that ID too soon.
 CREATES = {
     "AllocateAddress": ("allocationId", "InvalidAllocationID.NotFound"),
+    "AssociateRouteTable": ("associationId", "InvalidAssociationID.NotFound"),
     "CreateInternetGateway": (
         "internetGateway/internetGatewayId",
         "InvalidInternetGatewayID.NotFound",
     ),
+    "CreateNatGateway": ("natGateway/natGatewayId", "NatGatewayNotFound"),
+    "CreateNetworkInterface": (
+        "networkInterface/networkInterfaceId",
+        "InvalidNetworkInterfaceID.NotFound",
+    ),
+    "CreateRouteTable": ("routeTable/routeTableId", "InvalidRouteTableID.NotFound"),
     "CreateSecurityGroup": ("groupId", "InvalidGroup.NotFound"),
     "CreateSubnet": ("subnet/subnetId", "InvalidSubnetID.NotFound"),
     "CreateVolume": ("volumeId", "InvalidVolume.NotFound"),

@@ -11,6 +11,8 @@ LISTS = {
     "DescribeImages": ("imagesSet", "ImageId"),
     "DescribeInstances": ("reservationSet", "InstanceId"),
     "DescribeInternetGateways": ("internetGatewaySet", "InternetGatewayId"),
+    "DescribeNatGateways": ("natGatewaySet", "NatGatewayId"),
+    "DescribeNetworkInterfaces": ("networkInterfaceSet", "NetworkInterfaceId"),
     "DescribeRouteTables": ("routeTableSet", "RouteTableId"),
     "DescribeSecurityGroupRules": ("securityGroupRuleSet", "SecurityGroupRuleId"),
     "DescribeSecurityGroups": ("securityGroupInfo", "GroupId"),

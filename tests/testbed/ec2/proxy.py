@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 
-from testbed.ec2 import paging, refusals
+from testbed.ec2 import paging, refusals, shorthand
 from testbed.ec2.behaviour import Behaviour
 from testbed.ec2.lag import Lag
+from testbed.ec2.nat import NatGateways
+from testbed.ec2.profiles import Profiles
 from testbed.ec2.query import Call, Ec2Error, Reply
 from testbed.ec2.simulator import Simulator
 from testbed.ec2.tokens import ClientTokens
@@ -30,6 +32,8 @@ class Proxy(Traffic[Call, Ec2Error]):
         self._tokens = ClientTokens()
         self._lag = Lag()
         self._volumes = Volumes(self.simulator, behaviour)
+        self._nat_gateways = NatGateways(self.simulator, behaviour)
+        self._profiles = Profiles(behaviour)
 
     def answer(self, call: Call) -> Reply | None:
         """The reply, or None to hang up without one."""
@@ -47,6 +51,8 @@ class Proxy(Traffic[Call, Ec2Error]):
     def tick(self) -> None:
         with self.lock:
             self._volumes.settle()
+            self._nat_gateways.settle()
+            self._profiles.settle()
             if self.transitions.settle():
                 self._announce()
 
@@ -55,6 +61,7 @@ class Proxy(Traffic[Call, Ec2Error]):
         if call.action in self.behaviour.denied:
             message = "You are not authorized to perform this operation."
             raise Ec2Error("UnauthorizedOperation", message, 403)
+        call = shorthand.written_out(call)
         if call.is_dry_run:
             refusals.check(call, self.simulator.region(call.region), self.behaviour)
             message = "Request would have succeeded, but DryRun flag is set."
@@ -62,7 +69,7 @@ class Proxy(Traffic[Call, Ec2Error]):
         if error := self.errors.take(call):
             return error.reply
         if call.service != "ec2":
-            return self.simulator.send(call)
+            return self._act(call)
         self._lag.check(call)
         reply = paging.page(
             call, self.behaviour, lambda whole: self._lag.conceal(whole, self._act(whole))
@@ -71,13 +78,20 @@ class Proxy(Traffic[Call, Ec2Error]):
         return reply
 
     def _act(self, call: Call) -> Reply:
+        if call.service != "ec2":
+            reply = self.simulator.send(call)
+            if reply.ok:
+                self._profiles.note(call)
+            return reply
         if self.behaviour.honour_client_tokens:
             return self._tokens.send(call, self._send)
         return self._send(call)
 
     def _send(self, call: Call) -> Reply:
         refusals.check(call, self.simulator.region(call.region), self.behaviour)
-        reply = self._volumes.send(call, self.transitions.send)
+        reply = self._nat_gateways.send(
+            call, lambda it: self._volumes.send(it, self.transitions.send)
+        )
         if call.mutates:
             self._announce()
         return reply

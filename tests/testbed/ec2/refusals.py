@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from testbed.ec2 import launches
+from testbed.ec2 import launches, routing
 from testbed.ec2.behaviour import Behaviour
 from testbed.ec2.query import Call, Ec2Error
 
@@ -26,6 +26,8 @@ def check(call: Call, backend: Any, behaviour: Behaviour) -> None:
     }
     if behaviour.refuse_in_use and call.action in in_use:
         in_use[call.action](call, backend)
+    if behaviour.refuse_in_use:
+        routing.check(call, backend)
     if behaviour.refuse_bad_launch and call.action == "RunInstances":
         launches.check(call, backend, behaviour)
     if call.action == "AssociateAddress":
@@ -74,7 +76,7 @@ def _check_subnet_is_free(call: Call, backend: Any) -> None:
 def _check_network_is_free(call: Call, backend: Any) -> None:
     vpc = call.params.get("VpcId", "")
     groups = [each for each in backend.describe_security_groups() if each.vpc_id == vpc]
-    if _has_gateway(backend, vpc) or any(each.name != "default" for each in groups):
+    if has_gateway(backend, vpc) or any(each.name != "default" for each in groups):
         message = f"The vpc '{vpc}' has dependencies and cannot be deleted."
         raise Ec2Error("DependencyViolation", message)
 
@@ -95,12 +97,12 @@ def _check_address_has_a_way_in(call: Call, backend: Any) -> None:
             continue
         # moto gives the default VPC no gateway.
         vpc = backend.vpcs[instance.vpc_id]
-        if vpc is not backend.get_default_vpc() and not _has_gateway(backend, vpc.id):
+        if vpc is not backend.get_default_vpc() and not has_gateway(backend, vpc.id):
             message = f"Network {vpc.id} is not attached to any internet gateway"
             raise Ec2Error("Gateway.NotAttached", message)
 
 
-def _has_gateway(backend: Any, vpc: str) -> bool:
+def has_gateway(backend: Any, vpc: str) -> bool:
     return any(each.vpc and each.vpc.id == vpc for each in backend.internet_gateways.values())
 
 

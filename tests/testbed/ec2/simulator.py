@@ -1,14 +1,16 @@
 """moto, in this process. It keeps its state in globals, so one test has it at a time."""
 
 import os
+import sys
 from collections.abc import Iterator
 from functools import cache
 from ipaddress import IPv4Address
+from operator import attrgetter
 from typing import Any
 from urllib.parse import urlencode
 
 from testbed import addresses
-from testbed.ec2 import images
+from testbed.ec2 import images, routing
 from testbed.ec2.query import Call, Reply
 
 ACCOUNT = "123456789012"
@@ -19,8 +21,13 @@ class Simulator:
     def __init__(self) -> None:
         self._backends = _load_moto()
         self._backends.reset()
+        # Importing IAM takes seconds, so nothing looks at it until a call has gone there.
+        self.has_iam = False
+        if iam := sys.modules.get("moto.iam.models"):
+            iam.iam_backends.reset()
 
     def send(self, call: Call) -> Reply:
+        self.has_iam |= call.service == "iam"
         # moto reads only the region from this header.
         scope = f"{call.access_key}/20250101/{call.region}/{call.service}/aws4_request"
         # moto would ask its own IAM for the profile, and importing that takes seconds.
@@ -32,6 +39,8 @@ class Simulator:
             headers={"Authorization": f"AWS4-HMAC-SHA256 Credential={scope}, Signature=0"},
         )
         if call.mutates and call.service == "ec2":
+            if response.status_code == 200:
+                routing.mend(call, self.region(call.region))
             _mend_launches(self.region(call.region), call)
             _mend_groups(self.region(call.region))
             _mend_addresses(self.region(call.region))
@@ -65,7 +74,16 @@ def _load_moto() -> Any:
     # Making the account's key for encrypted volumes would import KMS.
     models.EC2Backend._create_default_encryption_key = lambda _: None
     models.amis.Ami.block_device_mappings = property(_root_mapping)
+    # moto adds an instance's groups to all its interfaces, and leads each address to a first one.
+    models.elastic_network_interfaces.NetworkInterface.group_set = property(
+        attrgetter("_group_set")
+    )
+    models.elastic_ip_addresses.ElasticAddress.private_ip_address = property(_private_end)
     return models.ec2_backends
+
+
+def _private_end(address: Any) -> Any:
+    return address.eni and (getattr(address, "leads_to", None) or address.eni.private_ip_address)
 
 
 def _root_mapping(image: Any) -> list[dict[str, Any]]:
@@ -109,13 +127,16 @@ def _mend_launches(backend: Any, call: Call) -> None:
             disks[instance.root_device_name] = root = disks.pop("/dev/sda1")
             backend.volumes[root.volume_id].attachment.device = instance.root_device_name
         # moto cannot delete an interface whose address it did not take from the subnet.
-        instance.nics[0].delete_on_termination = False
+        for interface in instance.nics.values():
+            interface.delete_on_termination = False
 
 
 def _mend_groups(backend: Any) -> None:
     """moto keeps one list of groups on an instance and another on its interface. EC2 has one."""
     for instance in backend.all_instances():
         interface = instance.nics[0]
+        if interface.instance is not instance:
+            continue
         groups = instance.security_groups or interface._group_set
         instance.security_groups = list(groups)
         interface._group_set = list(groups)

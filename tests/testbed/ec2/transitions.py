@@ -7,6 +7,7 @@ from typing import Any
 
 from testbed.ec2.behaviour import Behaviour
 from testbed.ec2.query import Call, Reply
+from testbed.ec2.routing import release_interfaces
 from testbed.ec2.simulator import Simulator
 
 CODES = {
@@ -68,8 +69,12 @@ class Transitions:
         if transition.ends > time.monotonic():
             self._under_way[instance.id] = transition
             _set_state(instance, transition.passing)
+        else:
+            _set_state(instance, transition.final)
 
 
 def _set_state(instance: Any, name: str) -> None:
     instance.instance_state.name = name
     instance.instance_state.code = CODES[name]
+    if name == "terminated":
+        release_interfaces(instance)
