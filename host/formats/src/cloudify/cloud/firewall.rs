@@ -162,7 +162,7 @@ fn rule(translator: &mut Translator, table: &Table, written: &Expr) -> (Expr, bo
         .find_map(|name| Some((own_group(translator, name)?, &name.span)));
     match (
         own,
-        by_name,
+        &by_name,
         by_id.clone().filter(|it| it.constant() != Some(Value::String(String::new()))),
         cidr,
     ) {
