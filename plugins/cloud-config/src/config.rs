@@ -11,7 +11,7 @@ use serde::Deserialize;
 /// User data for cloud-init, made of cloud-configs, scripts and files.
 #[derive(Deserialize, JsonSchema)]
 pub struct Config {
-    /// Each has one of `cloud_config`, `script` and `file`.
+    /// Each has one of `cloud_config`, `script`, `file` and `raw`.
     #[schemars(length(min = 1), extend("x-path" = true))]
     pub parts: Vec<Entry>,
     /// The most bytes that the provider takes. By default, what the target's does, or 16,384.
@@ -31,6 +31,19 @@ pub struct Entry {
     pub env: BTreeMap<String, Scalar>,
     /// Is written before any script runs.
     pub file: Option<File>,
+    /// Is passed to cloud-init as it is, unchecked.
+    pub raw: Option<Raw>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Raw {
+    /// Its text, which may be a whole multipart message.
+    pub content: String,
+    /// Such as `text/cloud-boothook`. By default, what its first line says.
+    #[serde(rename = "type")]
+    pub content_type: Option<String>,
+    /// Scripts run in the order of their names. By default, one that keeps the parts' order.
+    pub filename: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -1,6 +1,8 @@
-//! The type `cloud-config`.
+//! The types `cloud-config` and `cfn-user-data`.
 
+mod cfn;
 mod config;
+mod kind;
 mod mime;
 mod part;
 mod script;
@@ -10,4 +12,4 @@ mod tests;
 mod user_data;
 mod yaml;
 
-mortise_sdk::export! { name: "cloud-config", types: [steps::CLOUD_CONFIG] }
+mortise_sdk::export! { name: "cloud-config", types: [steps::CLOUD_CONFIG, cfn::CFN_USER_DATA] }

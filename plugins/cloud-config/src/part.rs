@@ -7,7 +7,8 @@ use mortise_sdk::env::{self, Scalar};
 use mortise_sdk::text::{self, Text};
 use mortise_sdk::{Finding, Json, Request, Severity, files, json, pointer};
 
-use crate::config::{CloudConfig, Entry, File};
+use crate::config::{CloudConfig, Entry, File, Raw};
+use crate::kind::Kind;
 use crate::script;
 use crate::yaml::{self, Fault, Setting};
 
@@ -23,21 +24,9 @@ pub struct Part {
     pub settings: Vec<Setting>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
-    CloudConfig,
-    /// A cloud-config that cloud-init fills in from the instance's metadata.
-    Template,
-    Script,
-}
-
-impl Kind {
-    pub fn content_type(self) -> &'static str {
-        match self {
-            Self::CloudConfig => "text/cloud-config",
-            Self::Template => "text/jinja2",
-            Self::Script => "text/x-shellscript",
-        }
+impl Part {
+    pub fn raw(name: &str, kind: Kind, content: String) -> Self {
+        Self { index: 0, name: name.to_owned(), kind, content, settings: Vec::new() }
     }
 }
 
@@ -56,16 +45,17 @@ impl<C, S> Reader<'_, C, S> {
             let message = "`env` means nothing in a part that has no `script`";
             return Err(self.error("bad-part", "/env", message, "move it beside `script`"));
         }
-        match (&entry.cloud_config, &entry.script, &entry.file) {
-            (Some(CloudConfig::Map(map)), None, None) => Ok(Some(Part {
+        match (&entry.cloud_config, &entry.script, &entry.file, &entry.raw) {
+            (Some(CloudConfig::Map(map)), None, None, None) => Ok(Some(Part {
                 settings: yaml::settings_of_map(map, &[]),
                 ..self.cloud_config(&map.clone().into())
             })),
-            (Some(CloudConfig::File(path)), None, None) => self.cloud_config_file(path),
-            (None, Some(script), None) => self.script(script, &entry.env),
-            (None, None, Some(file)) => self.file(file).map(Some),
+            (Some(CloudConfig::File(path)), None, None, None) => self.cloud_config_file(path),
+            (None, Some(script), None, None) => self.script(script, &entry.env),
+            (None, None, Some(file), None) => self.file(file).map(Some),
+            (None, None, None, Some(raw)) => self.raw(raw).map(Some),
             _ => {
-                let message = "a part needs just one of `cloud_config`, `script` and `file`";
+                let message = "a part needs just one of `cloud_config`, `script`, `file` and `raw`";
                 Err(self.error("bad-part", "", message, "give each an item of its own in `parts`"))
             }
         }
@@ -119,6 +109,24 @@ impl<C, S> Reader<'_, C, S> {
             content = script::with_environment(&content, &variables);
         }
         Ok(Some(self.part(Kind::Script, path.as_deref(), content)))
+    }
+
+    fn raw(&self, Raw { content, content_type, filename }: &Raw) -> Found<Part> {
+        let is_type = |text: &str| {
+            let is_plain = |c: char| c.is_ascii_alphanumeric() || "/+.-_".contains(c);
+            text.contains('/') && text.chars().all(is_plain)
+        };
+        let kind = match content_type.as_deref().filter(|_| self.is_known("/raw/type")) {
+            None | Some("text/plain" | "multipart/mixed") => Kind::of(content),
+            Some(given) if is_type(given) => Kind::Raw(given.to_owned()),
+            Some(_) => {
+                let help = "write it like `text/x-shellscript`";
+                return Err(self.error("bad-part", "/raw/type", "this is no content type", help));
+            }
+        };
+        let part = self.part(kind, None, content.clone());
+        let name = filename.as_ref().map(|it| it.replace(|c: char| c == '"' || c.is_control(), ""));
+        Ok(Part { name: name.filter(|it| !it.is_empty()).unwrap_or(part.name), ..part })
     }
 
     fn variables<'e>(&self, env: &'e BTreeMap<String, Scalar>) -> Found<Vec<(&'e str, String)>> {

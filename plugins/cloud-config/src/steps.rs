@@ -15,7 +15,7 @@ pub struct Outputs {
     /// For the `user_data` of an instance.
     // Always secret, since the host cannot find a secret in it once it is compressed.
     #[schemars(extend("x-secret" = true))]
-    user_data: String,
+    pub user_data: String,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -10,7 +10,7 @@ fn object(host: &Host, parts: Json) -> Object {
     host.object("cloud-config", json!({ "parts": parts }))
 }
 
-fn user_data(mut object: Object) -> String {
+pub fn user_data(mut object: Object) -> String {
     object.up().unwrap();
     object.outputs["user_data"].as_str().unwrap().to_owned()
 }
@@ -25,7 +25,7 @@ fn sections(user_data: &str) -> Vec<(&str, Vec<u8>)> {
 }
 
 /// Each finding as `code property line`.
-fn findings(object: &Object) -> Vec<String> {
+pub fn findings(object: &Object) -> Vec<String> {
     let show = |it: mortise_sdk::Finding| {
         format!("{} {} {}", it.code, it.property.unwrap(), it.line.unwrap_or(0))
     };
@@ -37,7 +37,7 @@ fn note(content: impl Into<String>) -> Json {
 }
 
 /// Text that compresses to about half its length.
-fn noise(length: usize) -> String {
+pub fn noise(length: usize) -> String {
     let numbers =
         std::iter::successors(Some(1_u64), |n| Some(n.wrapping_mul(6364136223846793005) | 1));
     numbers

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use mortise_sdk::{Finding, Request, Severity, Target};
 
 use crate::config::Config;
-use crate::mime;
+use crate::mime::{self, Encoding};
 use crate::part::{Part, Reader};
 
 pub struct Built {
@@ -32,10 +32,7 @@ pub fn build<C, S>(config: &Config, request: &Request<C, S>) -> Built {
     findings.extend(conflicts(&parts));
 
     let limit = config.limit.unwrap_or_else(|| usual_limit(&request.target));
-    let mut user_data = mime::plain(&parts);
-    if user_data.len() > limit - limit / 10 {
-        user_data = std::cmp::min_by_key(user_data, mime::compressed(&parts), String::len);
-    }
+    let user_data = mime::fitted(&parts, Encoding::Base64, limit);
     if user_data.len() > limit && request.is_known("/limit") {
         let least = if request.unknown.is_empty() { "" } else { "at least " };
         findings.push(too_large(&format!("{least}{}", user_data.len()), limit, &parts));
@@ -43,7 +40,7 @@ pub fn build<C, S>(config: &Config, request: &Request<C, S>) -> Built {
     Built { user_data, limit, findings }
 }
 
-fn usual_limit(target: &Target) -> usize {
+pub fn usual_limit(target: &Target) -> usize {
     match target.provider.as_str() {
         // Nova counts 65,535 characters of base64.
         "openstack" => 65_535 / 4 * 3,

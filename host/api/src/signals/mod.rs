@@ -10,6 +10,7 @@ mod mailboxes;
 pub mod message;
 mod receiver;
 mod seal;
+pub(crate) mod stacks;
 
 use std::collections::HashMap;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -31,6 +32,7 @@ use self::documents::Documents;
 use self::listeners::Listeners;
 use self::mailboxes::Mailboxes;
 pub use self::receiver::Receiver;
+use self::stacks::Stacks;
 use crate::records::Records;
 use crate::settings::SignalSettings;
 
@@ -48,6 +50,7 @@ struct Parts {
     receiver: Receiver,
     mailboxes: Arc<Mailboxes>,
     documents: Arc<Documents>,
+    stacks: Stacks,
     listeners: Listeners,
     ports: Records<u16>,
     listen: Option<SocketAddr>,
@@ -61,19 +64,26 @@ impl StoredInbox {
         let mailboxes = Arc::new(Mailboxes::new(store, settings.per_url));
         let documents = Arc::new(Documents::new(store));
         let receiver = Receiver::new(mailboxes.clone(), settings.body_bytes);
+        let stacks = Stacks { mailboxes: mailboxes.clone(), documents: documents.clone() };
+        let router = receiver.clone().into_router().route(stacks::PATH, stacks.clone().route());
         Self(Arc::new(Parts {
-            listeners: Listeners::new(folder, receiver.clone().into_router()),
+            listeners: Listeners::new(folder, router),
             ports: Records::new(store, "signal-ports"),
             listen: settings.listen,
             api: OnceLock::new(),
             receiver,
             mailboxes,
             documents,
+            stacks,
         }))
     }
 
     pub(crate) fn receiver(&self) -> &Receiver {
         &self.0.receiver
+    }
+
+    pub(crate) fn stacks(&self) -> Stacks {
+        self.0.stacks.clone()
     }
 
     pub(crate) async fn served_with_api(&self, address: SocketAddr) {

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use mortise_model::blueprint::{Blueprint, Kind, Resource};
 use mortise_model::expr::{Expr, ExprKind};
-use mortise_model::{Diagnostic, Span, Value};
+use mortise_model::{Diagnostic, Span};
 
 use super::calls::{self, Call};
 use super::declarations::{Declaration, Role};
 use super::functions::{Place, Translator};
+use super::init::Guests;
 use super::types::{self, Written, names};
 use crate::document::Node;
 use crate::fields::Report;
@@ -17,14 +18,11 @@ use crate::foreign::properties::{Mapper, uncompacted};
 use crate::foreign::resources::{declared, reference};
 use crate::foreign::unsupported;
 
-const INIT: &str = "AWS::CloudFormation::Init";
-const SIGNAL_HELP: &str = "`cfn-signal --stack` calls AWS, which knows nothing of this stack: \
-                           use a wait condition, and signal its handle";
-
 pub(super) fn read(mut translator: Translator, blueprint: &mut Blueprint) {
     let template = translator.template;
     let mut written: HashMap<_, _> =
         template.resources.values().map(|it| (it.name, translate(it, &mut translator))).collect();
+    let guests = Guests::read(&mut translator);
     check_handles(&mut translator);
     let mapper = Mapper::new(translator.report, &mut blueprint.rules);
     let mut configs = types::configure(template, &written, mapper);
@@ -51,6 +49,7 @@ pub(super) fn read(mut translator: Translator, blueprint: &mut Blueprint) {
         let resource = Resource { when, after, retain, timeout_seconds, ..resource };
         blueprint.resources.insert((*name).to_owned(), Arc::new(resource));
     }
+    guests.add_to(blueprint);
 }
 
 fn translate(it: &Declaration, translator: &mut Translator) -> Written {
@@ -63,10 +62,7 @@ fn translate(it: &Declaration, translator: &mut Translator) -> Written {
     if matches!(properties.kind, ExprKind::Map(_)) {
         properties.span = it.span.clone();
     }
-    let mut after: Vec<_> = it.depends_on().iter().filter_map(|node| dependency(node, translator)).collect();
-    if let Some(metadata) = it.fields.get("Metadata") {
-        after.extend(read_metadata(metadata, translator));
-    }
+    let after = it.depends_on().iter().filter_map(|node| dependency(node, translator)).collect();
     check_policies(it, translator);
     Written { properties, when: it.fields.get("Condition").map(|it| translator.condition_called(it)), after }
 }
@@ -82,29 +78,7 @@ fn dependency(node: &Node, translator: &mut Translator) -> Option<Expr> {
     Some(reference(name, &[], &node.span))
 }
 
-/// Metadata is for people and other tools, but what it refers to is made first.
-fn read_metadata(metadata: &Node, translator: &mut Translator) -> Vec<Expr> {
-    let mut after = Vec::new();
-    let expr = translator.within(Place::Fold, |this| this.value(metadata));
-    if let Some(init) = metadata.entries().into_iter().flatten().find(|entry| *entry.key == *INIT) {
-        let help = "nothing gives `cfn-init` its metadata: do the same work in `UserData`";
-        translator.report.0.push(unsupported(&format!("`{INIT}`"), &init.key_span, help));
-        return after;
-    }
-    expr.references(&mut |root, _, span| {
-        after.extend(Resource::named_by(root).map(|name| reference(name, &[], span)));
-    });
-    after
-}
-
 fn check_policies(it: &Declaration, translator: &mut Translator) {
-    if let Some(policy) = it.fields.entry("CreationPolicy") {
-        let count = [Expr::string("ResourceSignal", it.span), Expr::string("Count", it.span)];
-        let count = translator.text(&policy.value).select(count.into(), it.span).simplified();
-        if count.constant() != Some(Value::String("0".into())) {
-            translator.report.0.push(unsupported("`CreationPolicy`", &policy.key_span, SIGNAL_HELP));
-        }
-    }
     let report = &mut *translator.report;
     for entry in ["UpdatePolicy", "Version"].iter().filter_map(|key| it.fields.entry(key)) {
         report.0.push(unsupported(&format!("`{}`", entry.key), &entry.key_span, "remove it"));

@@ -27,8 +27,6 @@ pub(super) static WAIT_TYPE: Type = Type {
     reference: Formula("[name, it][0]"),
     attributes: &[("Data", Formula("toJson(it.data)"))],
     finish: |mapped, building| {
-        // With that policy it has no handle, and the policy has been refused.
-        mapped.is_broken |= building.it.fields.get("CreationPolicy").is_some() && mapped.get("handle").is_none();
         let seconds = |it: Expr| Expr::formula("int(it)", &[("it", &it)], &it.span);
         building.timeout_seconds = mapped.take("Timeout").map(seconds);
     },
