@@ -28,7 +28,7 @@ test: unit-tests
 
 ## `test`, and then the slow suites, with the optimised binary and real OpenStack services.
 test-full: test build
-	scripts/setup-tests.sh layers openstack
+	scripts/setup-tests.sh heat layers openstack
 	cd plugins && $(CARGO) test --locked --package mortise-plugin-aws
 	MORTISE_SEEDS=$(SEEDS) $(CARGO) test --locked --release --package mortise-engine --test engine
 	MORTISE_BIN=target/release/mortise scripts/e2e.sh -m full

@@ -2,9 +2,9 @@
 # Installs what the end-to-end tests and the script linters need, on Debian 12.
 # Each part is skipped when it is already in place.
 #
-#   scripts/setup-tests.sh [packages] [venv] [guest] [oras] [layers] [openstack]
+#   scripts/setup-tests.sh [packages] [venv] [guest] [oras] [heat] [layers] [openstack]
 #
-# The default is all but `layers` and `openstack`, which only the slow suites need.
+# The default is all but `heat`, `layers` and `openstack`, which only the slow suites need.
 set -euo pipefail
 
 repo=$(cd "$(dirname "$0")/.." && pwd)
@@ -139,9 +139,9 @@ install_openstack() {
 mkdir -p "$cache"
 for part in "$@"; do
     case $part in
-    packages | venv | guest | oras | layers | openstack) ;;
+    packages | venv | guest | oras | heat | layers | openstack) ;;
     *)
-        say "no part is called '$part'; the parts are packages, venv, guest, oras, layers and openstack"
+        say "no part is called '$part'; the parts are packages, venv, guest, oras, heat, layers and openstack"
         exit 2
         ;;
     esac

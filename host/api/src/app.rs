@@ -13,6 +13,7 @@ use crate::access::audit::Audit;
 use crate::access::rate::RateLimit;
 use crate::access::tokens::Tokens;
 use crate::archive::Unpacker;
+use crate::heat::Heat;
 use crate::idempotency::Answers;
 use crate::launcher::Launcher;
 use crate::library::Library;
@@ -52,6 +53,7 @@ pub struct App {
     pub unpacker: Unpacker,
     pub library: Library,
     pub webhooks: Webhooks,
+    pub heat: Heat,
     pub metrics: Metrics,
     /// A permit for each event stream that may still open.
     pub streams: Arc<Semaphore>,
@@ -81,6 +83,7 @@ impl App {
             audit: Audit::new(&store),
             rate: RateLimit::new(settings.requests_per_second, settings.request_burst),
             launcher: Launcher::new(host.clone(), &store, answers.clone()),
+            heat: Heat::new(&store, settings.keystone.clone(), limits.clone()),
             unpacker: Unpacker::new(limits),
             library: Library::new(&store),
             webhooks: Webhooks::new(&store),

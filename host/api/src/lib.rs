@@ -10,6 +10,7 @@ mod archive;
 mod cause;
 mod client;
 mod console;
+mod heat;
 mod http;
 mod idempotency;
 mod intake;

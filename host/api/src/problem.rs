@@ -135,6 +135,8 @@ impl IntoResponse for Problem {
             }
             _ => {}
         }
+        // For a layer that words errors in some other way.
+        response.extensions_mut().insert(self);
         response
     }
 }

@@ -14,6 +14,7 @@ use tokio::runtime::Runtime;
 use tokio::task::JoinSet;
 
 use crate::app::{App, Backend, Shared};
+use crate::heat;
 use crate::http::router::router;
 use crate::problem::Problem;
 use crate::settings::{Settings, Tls};
@@ -65,6 +66,7 @@ impl Server {
         let mut chores = JoinSet::new();
         chores.spawn(recover(app.clone()));
         chores.spawn(forget_old_answers(app.clone()));
+        chores.spawn(heat::watch(app.clone()));
         chores.spawn(Courier::new(app.clone()).run());
 
         let handle = Handle::new();

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Deserializer, de};
 
+use crate::heat::KeystoneSettings;
+
 const MIB: usize = 1 << 20;
 
 /// What an operator can set. docs/operations.md describes each field.
@@ -16,6 +18,8 @@ pub struct Settings {
     /// Whether targets of the `local` provider may be used, which gives every deployer a shell.
     pub allow_local: bool,
     pub tls: Option<Tls>,
+    /// Whose tokens the Heat API takes, besides the server's own.
+    pub keystone: Option<KeystoneSettings>,
     /// A JSON body that can hold no archive.
     pub body_bytes: usize,
     /// A body that holds a blueprint or a plugin, as it is sent.
@@ -49,6 +53,7 @@ impl Default for Settings {
             listen: "127.0.0.1:7420".to_owned(),
             allow_local: false,
             tls: None,
+            keystone: None,
             body_bytes: MIB,
             upload_bytes: 64 * MIB,
             body_seconds: 120,

@@ -47,6 +47,7 @@ pub fn status(record: &Record, run: &Run, holder: Option<Holder>) -> Status {
         ResourceStatus {
             name: outline.name.clone(),
             type_name: outline.type_name.clone(),
+            object: None,
             status: setback(record, &outline.name).unwrap_or(ResourceState::Pending),
             target: record.target.clone(),
             on: None,
@@ -95,6 +96,7 @@ fn existing(record: &Record, run: &Run, object: &Object) -> ResourceStatus {
     ResourceStatus {
         name: address.clone(),
         type_name: object.type_name.clone(),
+        object: Some(object.id.clone()),
         status,
         target: object.target.clone(),
         on: object.machine.as_ref().and_then(address_of),

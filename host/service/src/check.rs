@@ -13,6 +13,8 @@ pub struct CheckReport {
     /// Each declared resource once, whatever its `count` or `when`.
     pub resources: Vec<DeclaredResource>,
     pub inputs: Vec<DeclaredInput>,
+    #[serde(default)]
+    pub outputs: Vec<DeclaredOutput>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -36,4 +38,10 @@ pub struct DeclaredInput {
     pub secret: bool,
     /// Null for a secret.
     pub default: Json,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct DeclaredOutput {
+    pub name: String,
+    pub description: Option<String>,
 }

@@ -1,6 +1,6 @@
 use indexmap::IndexMap;
 use mortise_model::store::Holder;
-use mortise_model::{Address, DeploymentName, Diagnostic, Digest, Json};
+use mortise_model::{Address, DeploymentName, Diagnostic, Digest, Json, ObjectId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -55,6 +55,8 @@ pub struct ResourceStatus {
     pub name: Address,
     #[serde(rename = "type")]
     pub type_name: String,
+    /// Mortise's ID for the real thing, which a replacement changes. Null until it is begun.
+    pub object: Option<ObjectId>,
     pub status: ResourceState,
     pub target: String,
     pub on: Option<Address>,

@@ -18,7 +18,7 @@ use crate::problem::{Code, Problem};
 use crate::records::Records;
 
 /// Lets a secret scanner know a leaked token.
-const PREFIX: &str = "mortise_";
+pub const PREFIX: &str = "mortise_";
 const DAY: u32 = 86_400;
 const USUAL_LIFE: u32 = 90 * DAY;
 const LONGEST_LIFE: u32 = 3_650 * DAY;

@@ -28,24 +28,35 @@ pub async fn guard(
     request: Request,
     next: Next,
 ) -> Result<Response> {
-    let token = identify(&guard.app, request.headers(), peer.ip()).await?;
-    let span = tracing::Span::current();
-    span.record("who", token.name.as_str());
-    if request.method().is_safe() {
-        return guard.pass(token, request, next).await;
-    }
-    // A task of its own, so that a client that hangs up cannot cut a change in half.
-    let workers = guard.app.workers.clone();
-    let work = async move {
-        match guard.changes {
-            true => guard.audit(token, peer.ip(), request, next).await,
-            false => guard.pass(token, request, next).await,
-        }
-    };
-    workers.spawn(work.instrument(span)).await.map_err(|_| Problem::internal())?
+    let token = identify(&guard.app, bearer(request.headers()), peer.ip()).await?;
+    guard.admit(token, peer.ip(), request, next).await
 }
 
 impl Guard {
+    /// All that follows once the caller is known.
+    pub async fn admit(
+        self,
+        token: Token,
+        from: IpAddr,
+        request: Request,
+        next: Next,
+    ) -> Result<Response> {
+        let span = tracing::Span::current();
+        span.record("who", token.name.as_str());
+        if request.method().is_safe() {
+            return self.pass(token, request, next).await;
+        }
+        // A task of its own, so that a client that hangs up cannot cut a change in half.
+        let workers = self.app.workers.clone();
+        let work = async move {
+            match self.changes {
+                true => self.audit(token, from, request, next).await,
+                false => self.pass(token, request, next).await,
+            }
+        };
+        workers.spawn(work.instrument(span)).await.map_err(|_| Problem::internal())?
+    }
+
     async fn audit(
         &self,
         token: Token,
@@ -86,16 +97,21 @@ impl Guard {
     }
 }
 
-/// Strangers are counted by address and apart from tokens, so they can lock no one out.
-async fn identify(app: &App, headers: &HeaderMap, peer: IpAddr) -> Result<Token> {
-    let token = match bearer(headers) {
+pub async fn identify(app: &App, secret: Option<&str>, peer: IpAddr) -> Result<Token> {
+    let token = match secret {
         Some(secret) => app.tokens.recognise(secret).await,
         None => Err(Problem::new(Code::Unauthenticated, "this server needs a token")
             .help("send `Authorization: Bearer TOKEN`, or set MORTISE_TOKEN for the CLI")),
     };
-    let client = match &token {
-        Ok(token) => format!("the token `{}`", token.name),
-        Err(_) => format!("the address {peer}"),
+    count(app, token.as_ref().ok(), peer)?;
+    token
+}
+
+/// Strangers are counted by address and apart from tokens, so they can lock no one out.
+pub fn count(app: &App, token: Option<&Token>, peer: IpAddr) -> Result<()> {
+    let client = match token {
+        Some(token) => format!("the token `{}`", token.name),
+        None => format!("the address {peer}"),
     };
     if !app.rate.admits(&client, Instant::now()) {
         let rate = app.settings.requests_per_second;
@@ -103,7 +119,7 @@ async fn identify(app: &App, headers: &HeaderMap, peer: IpAddr) -> Result<Token>
         return Err(Problem::new(Code::RateLimited, detail)
             .help("slow down, or raise `requests_per_second` under [server] in config.toml"));
     }
-    token
+    Ok(())
 }
 
 fn bearer(headers: &HeaderMap) -> Option<&str> {

@@ -6,7 +6,7 @@ use std::time::Instant;
 use axum::Router;
 use axum::extract::{MatchedPath, Request, State};
 use axum::http::{HeaderValue, Method, Uri, header};
-use axum::middleware::{Next, from_fn_with_state};
+use axum::middleware::{Next, from_fn, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use futures::FutureExt;
 use tracing::Instrument;
@@ -15,10 +15,10 @@ use super::guard::{Guard, guard};
 use super::route::Access;
 use crate::app::Shared;
 use crate::problem::{Code, Problem};
-use crate::{console, routes, signals};
+use crate::{console, heat, routes, signals};
 
 pub fn router(app: Shared) -> Router {
-    let mut router = Router::new();
+    let mut router = heat::router(&app);
     for route in routes::table().into_iter().flat_map(|section| section.routes) {
         let handler = match route.access {
             Access::Anyone => route.handler,
@@ -31,8 +31,10 @@ pub fn router(app: Shared) -> Router {
         router = router.route(route.path, handler);
     }
     router
+        .route(signals::stacks::PATH, app.inbox.stacks().route())
         .method_not_allowed_fallback(wrong_method)
         .fallback(no_route)
+        .layer(from_fn(heat::restate))
         .layer(from_fn_with_state(app.clone(), observe))
         .with_state(app)
 }
@@ -45,6 +47,9 @@ pub async fn wrong_method(method: Method, uri: Uri) -> Problem {
 
 async fn no_route(method: Method, uri: Uri) -> Response {
     let path = uri.path();
+    if heat::owns(path) {
+        return heat::no_route(path);
+    }
     let for_api = path == "/v1" || path.starts_with("/v1/");
     let page =
         (!for_api && matches!(method, Method::GET | Method::HEAD)).then(|| console::page(path));

@@ -1,6 +1,6 @@
 //! What is known of deployments.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use axum::Json;
 use axum::extract::{ConnectInfo, State};
@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::access::scope::{Role, Token};
-use crate::app::Shared;
+use crate::app::{App, Shared};
 use crate::http::extract::{Path, Query};
 use crate::http::route::{DEPLOYER, Route, VIEWER};
 use crate::origin;
@@ -102,16 +102,25 @@ async fn outputs(
     if !reveal {
         return Ok(Json(app.host.outputs(&name, false).await?));
     }
+    Ok(Json(reveal_outputs(&app, &token, peer.ip(), &name).await?))
+}
+
+pub async fn reveal_outputs(
+    app: &App,
+    token: &Token,
+    from: IpAddr,
+    name: &DeploymentName,
+) -> Result<IndexMap<String, mortise_model::Json>> {
     let (who, path) = (token.name.as_str(), format!("/v1/deployments/{name}/outputs"));
     let revealed = async {
         token.require_role(Role::Deployer)?;
         // A secret may come from a resource on another target than the deployment's own.
-        for resource in app.host.status(&name).await?.resources {
+        for resource in app.host.status(name).await?.resources {
             token.require_target(&resource.target)?;
         }
-        app.host.outputs(&name, true).await
+        app.host.outputs(name, true).await
     };
-    Ok(Json(app.audit.around(who, Some(peer.ip()), "revealOutputs", path, revealed).await?))
+    Ok(app.audit.around(who, Some(from), "revealOutputs", path, revealed).await?)
 }
 
 async fn history(

@@ -1,5 +1,5 @@
-//! Every route, with the role that it needs. The router and the OpenAPI document are both built
-//! from this table, so no route can be unguarded or undocumented.
+//! Every route of Mortise's own API, with the role that it needs. The router and the OpenAPI
+//! document are both built from this table, so no route can be unguarded or undocumented.
 
 mod access;
 mod blueprints;
@@ -13,7 +13,9 @@ mod signals;
 mod targets;
 mod webhooks;
 
+pub use self::deployments::reveal_outputs;
 pub use self::plugins::PackageDetails;
+pub use self::runs::launch;
 use crate::http::route::Route;
 
 pub struct Section {

@@ -73,7 +73,7 @@ pub fn routes() -> Vec<Route> {
 }
 
 /// Waits for recovery, so that a new run never races one that is being resumed.
-pub(super) async fn launch(
+pub async fn launch(
     app: &App,
     token: &Token,
     claim: Option<Claim>,

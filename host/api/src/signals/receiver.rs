@@ -5,6 +5,8 @@ use std::sync::Arc;
 use axum::extract::{Path, Request, State};
 use axum::routing::put;
 use axum::{Json, Router};
+use bytes::Bytes;
+use mortise_model::ObjectId;
 
 use super::PATH;
 use super::mailboxes::{Closed, Mailboxes};
@@ -32,15 +34,42 @@ impl Receiver {
             return Err(Problem::new(Code::Forbidden, "the URL's signature is wrong")
                 .help("send to the whole URL, just as its handle gave it"));
         };
+        self.keep::<F>(&owner, self.read(request).await?).await
+    }
+
+    /// For a sender whom a token has admitted, in either form. None if the object has no URL.
+    pub async fn deliver(
+        &self,
+        owner: &ObjectId,
+        request: Request,
+    ) -> Result<Option<Json<Receipt>>> {
+        let body = self.read(request).await?;
+        if self.mailboxes.get(owner).await.map_err(unavailable)?.is_none() {
+            return Ok(None);
+        }
+        let receipt = match serde_json::from_slice(&body) {
+            Ok(serde_json::Value::Null) => self.keep::<HeatSignal>(owner, Bytes::new()).await,
+            Ok(sent) if sent.get("Status").is_some() => {
+                self.keep::<CloudFormationSignal>(owner, body).await
+            }
+            _ => self.keep::<HeatSignal>(owner, body).await,
+        };
+        receipt.map(Some)
+    }
+
+    async fn read(&self, request: Request) -> Result<Bytes> {
         let bounds = Bounds {
             bytes: self.body_bytes,
             larger: "send less, or raise `body_bytes` under [signals] in config.toml",
             seconds: BODY_SECONDS,
             longer: "send it again",
         };
-        let sent = F::parse(read_within(request, &bounds).await?).map_err(|it| it.help(F::HELP))?;
-        let sent: HeatSignal = sent.into();
-        let added = self.mailboxes.add(&owner, sent.into()).await.map_err(unavailable)?;
+        read_within(request, &bounds).await
+    }
+
+    async fn keep<F: Form>(&self, owner: &ObjectId, body: Bytes) -> Result<Json<Receipt>> {
+        let sent: HeatSignal = F::parse(body).map_err(|it| it.help(F::HELP))?.into();
+        let added = self.mailboxes.add(owner, sent.into()).await.map_err(unavailable)?;
         added.map(Json).map_err(|closed| {
             let code = if matches!(closed, Closed::Full(_)) { Code::Conflict } else { Code::Gone };
             Problem::new(code, closed.to_string()).help(closed.remedy())

@@ -7,7 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use mortise_model::blueprint::{Blueprint, Kind, Resource};
 use mortise_model::manifest::Hook;
 use mortise_model::{Diagnostic, Json};
-use mortise_service::{CheckReport, DeclaredInput, DeclaredResource};
+use mortise_service::{CheckReport, DeclaredInput, DeclaredOutput, DeclaredResource};
 
 use super::{Checked, configure, report_findings};
 use crate::context::{Binding, Context};
@@ -48,6 +48,12 @@ pub async fn report(cx: &Arc<Context>, checked: Checked, online: bool) -> CheckR
             .map(|(name, it)| declared(&blueprint, name, it))
             .collect(),
         inputs: blueprint.inputs.iter().map(input).collect(),
+        outputs: (blueprint.outputs.iter())
+            .map(|(name, it)| DeclaredOutput {
+                name: name.clone(),
+                description: it.description.clone(),
+            })
+            .collect(),
     }
 }
 
@@ -56,7 +62,9 @@ fn declared(blueprint: &Blueprint, name: &str, resource: &Resource) -> DeclaredR
     for expr in resource.expressions() {
         expr.references(&mut |root, _, _| {
             let other = Resource::named_by(root).filter(|other| *other != name);
-            depends_on.extend(other.filter(|it| blueprint.resources.contains_key(*it)).map(str::to_owned));
+            depends_on.extend(
+                other.filter(|it| blueprint.resources.contains_key(*it)).map(str::to_owned),
+            );
         });
     }
     let type_name = match &resource.kind {
