@@ -99,7 +99,8 @@ impl Screen {
         self.unread.load(Ordering::Relaxed)
     }
 
-    fn write(&self, text: &str) {
+    /// Text for stdout, exactly as it is.
+    pub fn write(&self, text: &str) {
         if let Err(error) = io::stdout().write_all(text.as_bytes())
             && !self.unread.swap(true, Ordering::Relaxed)
             && error.kind() != ErrorKind::BrokenPipe

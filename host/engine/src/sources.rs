@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
-use mortise_model::files::{Files, join};
+use mortise_model::files::{Files, join, relative};
 use mortise_model::{Diagnostic, Digest, Failure, FailureKind};
 
 use crate::locked;
@@ -84,14 +84,6 @@ impl Files for Within {
         let paths = self.inner.walk(&join(&self.folder, folder)?)?;
         Ok(paths.iter().map(|path| relative(&self.folder, path)).collect())
     }
-}
-
-/// How a blueprint in `folder` would write `path`.
-pub fn relative(folder: &str, path: &str) -> String {
-    let from: Vec<_> = folder.split('/').filter(|part| !part.is_empty()).collect();
-    let to: Vec<_> = path.split('/').collect();
-    let shared = from.iter().zip(&to).take_while(|(a, b)| a == b).count();
-    "../".repeat(from.len() - shared) + &to[shared..].join("/")
 }
 
 /// Mended files, and the stored ones where those are missing.

@@ -18,3 +18,14 @@ pub(crate) fn parse(text: &str) -> Option<Duration> {
     }
     (1..=366 * DAY).contains(&total).then(|| Duration::from_millis(total))
 }
+
+/// As `parse` reads it, in the largest units.
+pub(crate) fn spell(time: Duration) -> String {
+    let mut rest = u64::try_from(time.as_millis()).unwrap_or(u64::MAX);
+    let part = |(unit, scale): &(&str, u64)| {
+        let count = rest / scale;
+        rest %= scale;
+        (count > 0).then(|| format!("{count}{unit}"))
+    };
+    UNITS.iter().rev().filter_map(part).collect()
+}

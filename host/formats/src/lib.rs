@@ -5,6 +5,8 @@
 
 mod archive;
 mod cloudformation;
+mod cloudify;
+mod convert;
 pub mod document;
 mod duration;
 mod entry;
@@ -14,6 +16,7 @@ mod foreign;
 mod format;
 mod given;
 mod hosts;
+mod hot;
 mod ignore;
 pub mod inventory;
 mod lock;
@@ -22,9 +25,11 @@ mod reading;
 mod tally;
 
 pub use archive::{pack, unpack};
+pub use convert::{Conversion, Nested, convert};
 pub use entry::find_entry;
 pub use folder::Folder;
 pub use given::read_inputs;
+pub use hot::{Environments, Place, path_of_location};
 pub use lock::{Lock, LockedPlugin};
 pub use reading::Formats;
 

@@ -1,6 +1,7 @@
 //! Reads a blueprint and the modules under it, each file once and by the reader for its format.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -10,10 +11,12 @@ use mortise_model::inventory::Inventory;
 use mortise_model::{Diagnostic, Failure, FailureKind, Limits, Span};
 
 use crate::cloudformation;
+use crate::cloudify;
 use crate::document::{self, past_limit};
 use crate::entry::ENTRY_NAMES;
 use crate::fields::Report;
 use crate::format::Format;
+use crate::hot;
 use crate::lock::{self, Lock, Pins};
 use crate::native;
 
@@ -41,6 +44,7 @@ impl Reader for Formats {
             limits: &self.limits,
             report: Report::default(),
             pins: Pins::new(),
+            environment: None,
             modules: HashMap::new(),
             trail: Vec::new(),
         };
@@ -51,11 +55,13 @@ impl Reader for Formats {
 
 /// What the readers of one blueprint's files share.
 pub(crate) struct Reading<'a> {
-    files: &'a dyn Files,
+    pub files: &'a dyn Files,
     pub inventory: Option<&'a Inventory>,
     pub limits: &'a Limits,
     pub report: Report,
     pub pins: Pins,
+    /// Heat's, once a template has asked for it.
+    pub environment: Option<Rc<hot::Environment>>,
     modules: HashMap<String, Module>,
     /// The files being read, from the top blueprint down.
     trail: Vec<Visit>,
@@ -104,11 +110,11 @@ impl Reading<'_> {
         match format {
             Format::Native => native::read(&root, &mut blueprint, self)?,
             Format::CloudFormation => cloudformation::read(&root, &mut blueprint, self)?,
-            Format::Hot | Format::Cloudify => {
-                let message = format!("this release cannot read the `{}` format", format.name());
-                self.report.error("unsupported", message, &root.span, "write a native blueprint");
-                return None;
-            }
+            Format::Cloudify => cloudify::read(&root, &mut blueprint, self)?,
+            Format::Hot => hot::read(&root, &mut blueprint, self)?,
+        }
+        if matches!(format, Format::Hot | Format::CloudFormation) {
+            hot::apply_defaults(&mut blueprint, self);
         }
         Some(blueprint)
     }
@@ -168,11 +174,11 @@ impl Reading<'_> {
     }
 }
 
-fn folder_of(path: &str) -> &str {
+pub(crate) fn folder_of(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
-fn unreadable(failure: Failure) -> Diagnostic {
+pub(crate) fn unreadable(failure: Failure) -> Diagnostic {
     let code = if failure.kind == FailureKind::NotFound { "missing-file" } else { "bad-file" };
     Diagnostic { help: failure.hint, ..Diagnostic::error(code, failure.message) }
 }

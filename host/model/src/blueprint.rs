@@ -39,6 +39,12 @@ impl Blueprint {
         let resources = self.resources.values().flat_map(|resource| resource.expressions());
         resources.chain(outputs).chain(&self.rules)
     }
+
+    pub fn expressions_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
+        let outputs = self.outputs.values_mut().map(|output| &mut output.value);
+        let resources = self.resources.values_mut().flat_map(|it| Arc::make_mut(it).expressions_mut());
+        resources.chain(outputs).chain(&mut self.rules)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -155,6 +161,15 @@ impl Resource {
         let (login, timeout) = (self.login.as_ref(), self.timeout_seconds.as_ref());
         let optional = [on, repeat, when, target, ready, login, timeout];
         [&self.with].into_iter().chain(&self.after).chain(optional.into_iter().flatten())
+    }
+
+    pub fn expressions_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
+        let repeat = self.repeat.as_mut().map(|(Repeat::Count(it) | Repeat::ForEach(it))| it);
+        let ready = self.ready.as_mut().map(|ready| &mut ready.subject);
+        let (on, when, target) = (self.on.as_mut(), self.when.as_mut(), self.target.as_mut());
+        let (login, timeout) = (self.login.as_mut(), self.timeout_seconds.as_mut());
+        let optional = [on, repeat, when, target, ready, login, timeout];
+        [&mut self.with].into_iter().chain(&mut self.after).chain(optional.into_iter().flatten())
     }
 }
 

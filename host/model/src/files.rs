@@ -42,6 +42,14 @@ pub fn join(folder: &str, path: &str) -> Result<String, Failure> {
     Ok(parts.join("/"))
 }
 
+/// How a blueprint in `folder` would write `path`.
+pub fn relative(folder: &str, path: &str) -> String {
+    let from: Vec<_> = folder.split('/').filter(|part| !part.is_empty()).collect();
+    let to: Vec<_> = path.split('/').collect();
+    let shared = from.iter().zip(&to).take_while(|(a, b)| a == b).count();
+    "../".repeat(from.len() - shared) + &to[shared..].join("/")
+}
+
 /// The failure for a file that is not among `known`.
 pub fn missing<'a>(path: &str, known: impl IntoIterator<Item = &'a str>) -> Failure {
     let hint = match nearest(path, known) {

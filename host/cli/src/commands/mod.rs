@@ -4,6 +4,7 @@ mod backup;
 mod cancel;
 mod change;
 mod check;
+mod convert;
 mod events;
 mod inspect;
 mod inventory;
@@ -54,6 +55,8 @@ pub enum Command {
     History(inspect::History),
     /// Show the deployments
     List(inspect::List),
+    /// Write a CloudFormation, Heat or Cloudify file as a native blueprint
+    Convert(convert::Convert),
     /// Copy the store to a file, even while it is in use
     Backup(backup::Backup),
     /// Replace the store with a backup
@@ -90,6 +93,7 @@ impl Command {
             Self::Rollback(command) => command.run(context).await,
             Self::History(command) => command.run(context).await,
             Self::List(command) => command.run(context).await,
+            Self::Convert(command) => command.run(context),
             Self::Backup(command) => command.run(context).await,
             Self::Restore(command) => command.run(context),
             Self::Plugin(command) => command.run(context).await,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use mortise_formats::{Folder, find_entry, read_inputs};
+use mortise_formats::{Environments, Folder, Place, find_entry, read_inputs};
 use mortise_model::blueprint::Given;
 use mortise_model::{Address, DeploymentName, Diagnostic};
 use mortise_service::{Error, Goal, Submission, UpOptions};
@@ -15,12 +15,12 @@ use super::inventory;
 use crate::context::Context;
 use crate::problem::{Problem, Result};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Inputs {
     /// Give an input a value
     #[arg(short = 'i', long = "input", value_name = "KEY=VALUE")]
     values: Vec<String>,
-    /// Read inputs from a YAML or JSON file; a later file wins, and -i wins over all
+    /// Read inputs from a YAML or JSON file, or a Heat environment; a later file wins, and -i wins over all
     #[arg(long = "inputs", value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Read existing hosts from an Ansible inventory: a file, a folder, or a list such as `a,b`
@@ -30,6 +30,12 @@ pub struct Inputs {
     /// Where to deploy [default: the deployment's own target, or local]
     #[arg(long)]
     target: Option<String>,
+}
+
+impl Inputs {
+    pub fn of_files(files: Vec<PathBuf>) -> Self {
+        Self { files, ..Self::default() }
+    }
 }
 
 /// What `plan`, `up` and `import` share.
@@ -114,6 +120,7 @@ impl Source {
     ) -> Result<(Submission, Vec<Diagnostic>)> {
         let limits = &context.config()?.limits;
         let (mut inputs, mut mistakes) = (IndexMap::new(), Vec::new());
+        let mut environments = Environments::default();
         for path in &given.files {
             // One byte past the limit is enough for it to be refused.
             let mut bytes = Vec::new();
@@ -123,7 +130,11 @@ impl Source {
                 })
                 .map_err(Problem::cannot("read", path))?;
             let name = path.display().to_string();
-            match read_inputs(&name, &bytes, limits) {
+            let read = match Environments::is_one(&bytes, &self.entry, &self.folder, limits) {
+                true => environments.add(&name, place(path, &self.root), &bytes, limits),
+                false => read_inputs(&name, &bytes, limits),
+            };
+            match read {
                 Ok(values) => inputs.extend(values),
                 Err(found) => mistakes.extend(found),
             }
@@ -148,7 +159,7 @@ impl Source {
         }
         let submission = Submission {
             entry: self.entry,
-            files: Arc::new(self.folder),
+            files: environments.over(Arc::new(self.folder)),
             inputs,
             inventory,
             target: given.target,
@@ -156,6 +167,19 @@ impl Source {
         };
         Ok((submission, mistakes))
     }
+}
+
+/// Where an environment file is, as seen from the blueprint's folder.
+fn place(file: &Path, root: &Path) -> Place {
+    let file = file.canonicalize().unwrap_or_else(|_| file.to_owned());
+    let names = |path: &Path| -> Vec<_> { path.iter().map(|it| it.to_string_lossy().into_owned()).collect() };
+    if let Ok(inside) = file.strip_prefix(root) {
+        return Place::Inside(names(inside).join("/"));
+    }
+    let (folder, root) = (names(file.parent().unwrap_or(&file)), names(root));
+    let shared = folder.iter().zip(&root).take_while(|(a, b)| a == b).count();
+    let up = vec!["..".to_owned(); folder.len() - shared];
+    Place::Outside { top: [&up, &root[shared..]].concat().join("/") }
 }
 
 fn default_name(file: &Path) -> Result<DeploymentName> {

@@ -110,7 +110,7 @@ fn missing_inventory(blueprint: &Blueprint) -> Option<Diagnostic> {
 }
 
 /// The blueprint, and each module that it uses at any depth, once.
-fn with_modules(top: &Blueprint) -> Vec<&Blueprint> {
+pub fn with_modules(top: &Blueprint) -> Vec<&Blueprint> {
     let (mut all, mut next) = (vec![top], 0);
     while let Some(blueprint) = all.get(next).copied() {
         next += 1;

@@ -47,7 +47,8 @@ pub async fn expand(
     target: Option<Arc<Target>>,
     errors: &mut Vec<Diagnostic>,
 ) -> Graph {
-    let graph = Graph { deployment: Facts::new(&cx.deployment, target.as_deref()), ..Graph::default() };
+    let deployment = Facts::gather(cx, &blueprint, target.as_deref()).await;
+    let graph = Graph { deployment, ..Graph::default() };
     let room = Some(cx.engine.limits.resources);
     let mut expansion = Expansion { cx, graph, errors, room, unbound: Vec::new() };
     let slot = |(name, value)| (name, Slot { value, node: None, waits_for: None });
@@ -289,7 +290,7 @@ impl Expansion<'_> {
     ) -> Option<Arc<Target>> {
         let Some(expr) = &resource.target else { return up.target.clone() };
         match self.settled(frame, each, "target", expr) {
-            None => return up.target.clone(),
+            None | Some(Value::Null) => return up.target.clone(),
             Some(Value::String(name)) => match self.cx.target(&name) {
                 Ok(target) => return Some(target),
                 Err(found) => self.errors.push(found.at(&expr.span)),

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::context::Binding;
 use crate::secrets::same;
-use crate::sources::{FileSet, relative};
+use crate::sources::FileSet;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Object {
@@ -222,7 +222,7 @@ impl Spec {
     /// The files that differ from those of `before`, as the config names them.
     pub fn changed_files(&self, before: &Self) -> Vec<String> {
         let named = |spec: &Self| -> FileSet {
-            spec.files.iter().map(|(path, it)| (relative(&spec.folder, path), it.clone())).collect()
+            spec.files.iter().map(|(path, it)| (files::relative(&spec.folder, path), it.clone())).collect()
         };
         let (now, mut then) = (named(self), named(before));
         let mut changed: Vec<_> = now

@@ -2,6 +2,7 @@
 
 mod encoding;
 mod json;
+mod margins;
 mod node;
 mod placement;
 mod tree;

@@ -76,6 +76,38 @@ pub(super) fn quoted_length(raw: &str, quoting: Quoting) -> u32 {
     cursor.column
 }
 
+/// Finds the text at a place. Events come nearly in order, so the file is passed about once.
+pub(super) struct Source<'a> {
+    text: &'a str,
+    rest: &'a str,
+    line: u32,
+    column: u32,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self { text, rest: text, line: 1, column: 1 }
+    }
+
+    pub fn from(&mut self, span: &Span) -> &'a str {
+        if span.line < self.line {
+            (self.rest, self.line, self.column) = (self.text, 1, 1);
+        } else if span.line == self.line && span.column < self.column {
+            let passed = self.text[..self.text.len() - self.rest.len()].char_indices();
+            let back = passed.rev().nth((self.column - span.column - 1) as usize);
+            (self.rest, self.column) = (&self.text[back.map_or(0, |(at, _)| at)..], span.column);
+        }
+        while self.line < span.line {
+            self.rest = self.rest.split_once('\n').map_or("", |(_, rest)| rest);
+            (self.line, self.column) = (self.line + 1, 1);
+        }
+        let mut rest = self.rest.chars();
+        rest.by_ref().take((span.column - self.column) as usize).for_each(drop);
+        (self.rest, self.column) = (rest.as_str(), span.column);
+        self.rest
+    }
+}
+
 struct Cursor<'a> {
     raw: &'a str,
     line: u32,

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use mortise_model::{Diagnostic, Limits, Span};
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, Span as Extent, Tag};
 
-use super::placement::{self, Quoting};
+use super::margins::Margins;
+use super::placement::{self, Quoting, Source};
 use super::{Content, Entry, Node, Parsed, SYNTAX, Scalar, Style, past_limit, tree, yaml_errors};
 
 /// Text of this many bytes counts as one more node when an alias repeats it.
@@ -17,11 +18,52 @@ const BYTES_PER_NODE: usize = 64;
 /// hundreds of bytes each. So it may read only so many separators without giving an event.
 const MOST_HELD: usize = 250_000;
 
+/// Other tools' files are read again with the margins that they lack, for as long as that helps
+/// and costs no more than the largest file would.
 pub(super) fn parse(file: &Arc<str>, text: &str, limits: &Limits) -> Parsed {
+    let (mut margins, mut stuck) = (Margins::default(), None);
+    let error = match attempt(file, text, text, &margins, limits, &mut stuck) {
+        Err(error) => error,
+        parsed => return parsed,
+    };
+    let mut spent = 0;
+    while let Some(Stuck { rest, start, fault }) = stuck.take()
+        && margins.widen(rest, &start, fault).is_some()
+    {
+        spent += text.len() as u64 + margins.total();
+        if spent > limits.file_bytes {
+            break;
+        }
+        match attempt(file, text, &margins.apply(text), &margins, limits, &mut stuck) {
+            Ok((root, _)) if root.get("mortise").is_some() => break,
+            Ok(parsed) => return Ok(parsed),
+            Err(_) => {}
+        }
+    }
+    Err(error)
+}
+
+/// Where the parser wanted more indentation, and the last place before it that is in no value.
+struct Stuck<'a> {
+    rest: &'a str,
+    start: Span,
+    fault: u32,
+}
+
+/// `input` is `text` with the `margins`. Places are those in `text`.
+fn attempt<'a>(
+    file: &Arc<str>,
+    text: &'a str,
+    input: &str,
+    margins: &Margins,
+    limits: &Limits,
+    stuck: &mut Option<Stuck<'a>>,
+) -> Parsed {
     let mut builder = Builder {
         file,
         limits,
-        source: Source { text, rest: text, line: 1, column: 1 },
+        margins,
+        source: Source::new(text),
         open: Vec::new(),
         anchors: HashMap::new(),
         aliased: 0,
@@ -30,10 +72,11 @@ pub(super) fn parse(file: &Arc<str>, text: &str, limits: &Limits) -> Parsed {
     };
     let start = Span { file: file.clone(), line: 1, column: 1, length: 1 };
     let held = Cell::new(0);
-    let metered = text.chars().take_while(|character| {
+    let metered = input.chars().take_while(|character| {
         held.set(held.get() + usize::from(",:[]{}".contains(*character)));
         held.get() <= MOST_HELD
     });
+    let mut passed = Marker::new(0, 1, 0);
     for event in Parser::new_from_iter(metered) {
         if held.replace(0) > MOST_HELD {
             let message = format!("one value has more than {MOST_HELD} commas, colons or brackets");
@@ -42,8 +85,16 @@ pub(super) fn parse(file: &Arc<str>, text: &str, limits: &Limits) -> Parsed {
             return Err(Diagnostic::error("limit-exceeded", message).help(help).at(&span).into());
         }
         let (event, extent) = event.map_err(|error| {
-            yaml_errors::explain(error.info(), &builder.at(*error.marker()), text, limits)
+            let at = builder.at(*error.marker());
+            if ["invalid indentation", "tab"].iter().any(|it| error.info().contains(it)) {
+                let flow = builder.open.iter().find(|open| open.is_flow);
+                let start = flow.map_or_else(|| builder.at(passed), |open| open.span.clone());
+                let rest = Source::new(text).from(&start);
+                *stuck = Some(Stuck { rest, start, fault: at.line });
+            }
+            yaml_errors::explain(error.info(), &at, text, limits)
         })?;
+        passed = extent.end;
         builder.event(event, extent)?;
     }
     let nothing = || Node {
@@ -52,34 +103,6 @@ pub(super) fn parse(file: &Arc<str>, text: &str, limits: &Limits) -> Parsed {
         content: Content::Scalar(Scalar { text: "".into(), style: Style::Plain, anchors: None }),
     };
     Ok((builder.root.unwrap_or_else(nothing), builder.mistakes))
-}
-
-/// Finds the text at a place. Events come nearly in order, so the file is passed about once.
-struct Source<'a> {
-    text: &'a str,
-    rest: &'a str,
-    line: u32,
-    column: u32,
-}
-
-impl<'a> Source<'a> {
-    fn from(&mut self, span: &Span) -> &'a str {
-        if span.line < self.line {
-            (self.rest, self.line, self.column) = (self.text, 1, 1);
-        } else if span.line == self.line && span.column < self.column {
-            let passed = self.text[..self.text.len() - self.rest.len()].char_indices();
-            let back = passed.rev().nth((self.column - span.column - 1) as usize);
-            (self.rest, self.column) = (&self.text[back.map_or(0, |(at, _)| at)..], span.column);
-        }
-        while self.line < span.line {
-            self.rest = self.rest.split_once('\n').map_or("", |(_, rest)| rest);
-            (self.line, self.column) = (self.line + 1, 1);
-        }
-        let mut rest = self.rest.chars();
-        rest.by_ref().take((span.column - self.column) as usize).for_each(drop);
-        (self.rest, self.column) = (rest.as_str(), span.column);
-        self.rest
-    }
 }
 
 /// A node, with what it would cost to write out.
@@ -105,6 +128,7 @@ struct Open {
 struct Builder<'a> {
     file: &'a Arc<str>,
     limits: &'a Limits,
+    margins: &'a Margins,
     source: Source<'a>,
     open: Vec<Open>,
     anchors: HashMap<usize, Measured>,
@@ -117,7 +141,8 @@ type Step = Result<(), Box<Diagnostic>>;
 
 impl Builder<'_> {
     fn at(&self, marker: Marker) -> Span {
-        let (line, column) = (marker.line() as u32, marker.col() as u32 + 1);
+        let line = marker.line() as u32;
+        let column = (marker.col() as u32).saturating_sub(self.margins.of(line)) + 1;
         Span { file: self.file.clone(), line, column, length: 1 }
     }
 

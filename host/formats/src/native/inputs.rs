@@ -4,7 +4,7 @@ use mortise_model::blueprint::Input;
 use mortise_model::{Diagnostic, Json, Spanned, Value};
 use serde_json::Map;
 
-use super::{description, expressions, names};
+use super::{description, expressions, names, spellings};
 use crate::document::{Entry, Node};
 use crate::fields::{Fields, Report, Shape, pasted};
 
@@ -29,13 +29,26 @@ const INPUT: Shape = Shape {
             "max",
             "min_length",
             "max_length",
+            "schema",
+            "constraints",
             "constraint_description",
+            "split",
+            "spellings",
+            "known_as",
         ],
     )
 };
 
+const CONSTRAINT: Shape = Shape {
+    synonyms: INPUT.synonyms,
+    ..Shape::new(
+        "a constraint",
+        &["allowed", "pattern", "min", "max", "min_length", "max_length", "schema", "description"],
+    )
+};
+
 /// Each type, with JSON Schema's name for it and for its length.
-const TYPES: [(&str, Option<&str>, Option<&str>); 7] = [
+pub(crate) const TYPES: [(&str, Option<&str>, Option<&str>); 7] = [
     ("string", Some("string"), Some("Length")),
     ("integer", Some("integer"), None),
     ("number", Some("number"), None),
@@ -108,21 +121,71 @@ fn typed_constant(
 }
 
 fn schema(kind: &str, fields: &Fields, report: &mut Report) -> Map<String, Json> {
-    let (_, json_type, length) = TYPES.into_iter().find(|it| it.0 == kind).unwrap_or_default();
-    let mut constraints = Constraints { kind, fields, report, schema: Map::new() };
-    constraints.schema.extend(json_type.map(|name| ("type".to_owned(), name.into())));
+    let (_, json_type, _) = TYPES.into_iter().find(|it| it.0 == kind).unwrap_or_default();
+    let mut schema: Map<_, _> =
+        json_type.map(|name| ("type".to_owned(), name.into())).into_iter().collect();
+    constrain(&mut schema, kind, fields, report);
+    schema.extend(spellings::read(kind, fields, report));
+    let Some(node) = fields.get("constraints") else { return schema };
+    let help = "start each with `-`, as in `- { min: 1, description: at least one }`";
+    let items = node.items().or_else(|| report.mismatch("constraints", node, "a list", help));
+    for item in items.unwrap_or_default() {
+        let (mut more, fields) = (Map::new(), report.fields("a constraint", item, &CONSTRAINT));
+        constrain(&mut more, kind, &fields, report);
+        let words = description(fields.get("description"), report);
+        more.extend(words.map(|words| ("x-help".to_owned(), words.into())));
+        also(&mut schema, more.into());
+    }
+    schema
+}
+
+fn constrain(schema: &mut Map<String, Json>, kind: &str, fields: &Fields, report: &mut Report) {
+    let (_, _, length) = TYPES.into_iter().find(|it| it.0 == kind).unwrap_or_default();
+    let mut constraints = Constraints { kind, fields, report, schema };
     constraints.allowed();
     constraints.pattern();
     constraints.range();
     constraints.length(length.unwrap_or_default());
-    constraints.schema
+    for entry in fields.get("schema").map_or(&[][..], |node| report.entries("schema", node)) {
+        add_keyword(schema, &entry.key, entry.value.to_json());
+    }
+}
+
+/// One that is there already holds too.
+fn add_keyword(schema: &mut Map<String, Json>, keyword: &str, value: Json) {
+    match (schema.get_mut(keyword), value) {
+        (None, value) => _ = schema.insert(keyword.to_owned(), value),
+        (Some(Json::Object(items)), Json::Object(more)) if keyword == "items" => {
+            more.into_iter().for_each(|(keyword, value)| add_keyword(items, &keyword, value));
+        }
+        (_, value) => also(schema, serde_json::json!({ keyword: value })),
+    }
+}
+
+/// An `allOf` that is no list is refused with the rest of the schema.
+fn also(schema: &mut Map<String, Json>, more: Json) {
+    if let Json::Array(all) = schema.entry("allOf").or_insert_with(|| Json::Array(Vec::new())) {
+        all.push(more);
+    }
+}
+
+/// Whether an input of type `kind` can have this value, or for a list, this item.
+pub(crate) fn suits(kind: &str, value: &Json) -> bool {
+    match kind {
+        "string" => value.is_string(),
+        "integer" => value.is_i64() || value.is_u64(),
+        "number" => value.is_number(),
+        "boolean" => value.is_boolean(),
+        "map" => value.is_object(),
+        _ => true,
+    }
 }
 
 struct Constraints<'a> {
     kind: &'a str,
     fields: &'a Fields<'a>,
     report: &'a mut Report,
-    schema: Map<String, Json>,
+    schema: &'a mut Map<String, Json>,
 }
 
 impl<'a> Constraints<'a> {
@@ -156,14 +219,7 @@ impl<'a> Constraints<'a> {
 
     fn allowed_value(&mut self, node: &Node) -> Option<Json> {
         let value = typed_constant("allowed", node, Some(self.kind), self.report)?.reveal();
-        let fits = match self.kind {
-            "string" => value.is_string(),
-            "integer" => value.is_i64() || value.is_u64(),
-            "number" => value.is_number(),
-            "boolean" => value.is_boolean(),
-            "map" => value.is_object(),
-            _ => true,
-        };
+        let fits = suits(self.kind, &value);
         if !fits {
             let message = format!("an input of type `{}` can never have this value", self.kind);
             self.report.error("wrong-type", message, &node.span, "remove it, or change `type`");

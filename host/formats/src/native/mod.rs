@@ -2,15 +2,20 @@
 
 mod expressions;
 mod groups;
-mod inputs;
+pub(crate) mod inputs;
+pub(crate) mod known_as;
+pub(crate) mod locals;
 mod names;
-mod outputs;
+pub(crate) mod outputs;
 mod plugins;
 mod ready;
 mod resources;
+mod rules;
+mod spellings;
 
 use mortise_model::blueprint::Blueprint;
 
+use self::locals::Locals;
 use crate::document::{Node, past_limit};
 use crate::fields::{Report, Shape};
 use crate::reading::Reading;
@@ -21,7 +26,7 @@ const TOP: Shape = Shape {
     synonyms: &[("parameters", "inputs"), ("variables", "inputs"), ("version", "mortise")],
     ..Shape::new(
         "a blueprint",
-        &["mortise", "description", "plugins", "inputs", "resources", "outputs"],
+        &["mortise", "description", "plugins", "inputs", "locals", "rules", "resources", "outputs"],
     )
 };
 
@@ -30,8 +35,9 @@ pub(crate) fn read(root: &Node, blueprint: &mut Blueprint, reading: &mut Reading
     check_version(root, &mut reading.report)?;
     reading.report.refuse_tags(root);
     let top = reading.report.fields("a blueprint", root, &TOP);
-    let [plugins, inputs, resources, outputs] = ["plugins", "inputs", "resources", "outputs"]
-        .map(|key| top.get(key).map_or(&[][..], |node| reading.report.entries(key, node)));
+    let [plugins, inputs, locals, resources, outputs] =
+        ["plugins", "inputs", "locals", "resources", "outputs"]
+            .map(|key| top.get(key).map_or(&[][..], |node| reading.report.entries(key, node)));
 
     if let Some(first_extra) = resources.get(reading.limits.resources) {
         let what = format!("there are more than {} resources", reading.limits.resources);
@@ -55,6 +61,13 @@ pub(crate) fn read(root: &Node, blueprint: &mut Blueprint, reading: &mut Reading
     for entry in outputs {
         blueprint.outputs.insert(entry.key.to_string(), outputs::read(entry, &mut reading.report));
     }
+    let report = &mut reading.report;
+    blueprint.rules.extend(top.get("rules").into_iter().flat_map(|node| rules::read(node, report)));
+    if !locals.is_empty() {
+        let mut locals = Locals::read(locals, reading.limits, report);
+        blueprint.expressions_mut().for_each(|expr| locals.write_out(expr, report));
+    }
+    known_as::apply([inputs, resources, outputs], blueprint, report);
     Some(())
 }
 

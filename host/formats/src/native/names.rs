@@ -3,12 +3,13 @@
 use mortise_model::blueprint::RESERVED_NAMES;
 use mortise_model::expr::{KEYWORDS, is_identifier};
 
+use super::locals;
 use crate::document::Entry;
 use crate::fields::{Report, pasted};
 
 pub(super) fn check_resource(entry: &Entry, report: &mut Report) {
     let name = &*entry.key;
-    if RESERVED_NAMES.contains(&name) || KEYWORDS.contains(&name) {
+    if RESERVED_NAMES.contains(&name) || KEYWORDS.contains(&name) || name == locals::ROOT {
         let message = format!("`{name}` has a meaning of its own in expressions");
         let help = format!("call the resource something else, such as `my_{name}`");
         report.error("bad-name", message, &entry.key_span, help);

@@ -10,12 +10,12 @@ use crate::fields::{Report, Shape, pasted};
 const OUTPUT: Shape = Shape {
     synonyms: &[("sensitive", "secret")],
     otherwise: Some("to give a map that has the key `value`, put the whole map under `value`"),
-    ..Shape::new("an output", &["value", "description", "secret"])
+    ..Shape::new("an output", &["value", "description", "secret", "known_as"])
 };
 
 pub(super) fn read(entry: &Entry, report: &mut Report) -> Output {
     let Entry { key: name, key_span, value: node } = entry;
-    if name.is_empty() || !name.chars().all(|it| it.is_ascii_alphanumeric() || "_-".contains(it)) {
+    if !suits_output(name) {
         let help = pasted(name).unwrap_or("use letters, digits, `_` and `-`".to_owned());
         report.error("bad-name", format!("`{name}` cannot name an output"), key_span, help);
     }
@@ -39,6 +39,10 @@ pub(super) fn read(entry: &Entry, report: &mut Report) -> Output {
         description: description(fields.get("description"), report),
         secret: report.flag(&fields, "secret"),
     }
+}
+
+pub(crate) fn suits_output(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || "_-".contains(it))
 }
 
 /// Also true where `value` is misspelt or left out, which must not make `secret: true` mere data.

@@ -35,6 +35,7 @@ const RESOURCE: Shape = Shape {
         "tolerate",
         "phase",
         "login",
+        "known_as",
     ],
     synonyms: &[
         ("properties", "with"),
@@ -108,6 +109,7 @@ fn resource(entry: &Entry, fields: &Fields, kind: Kind, report: &mut Report) -> 
     let written_type = fields.get("type").or(fields.get("blueprint")).and_then(Node::text);
     let on = fields.get("on").and_then(|node| expressions::reference("on", node, report));
     let after = one_or_many(fields.get("after")).iter();
+    let seconds = fields.get("timeout").filter(|node| has_expression(node));
     Arc::new(Resource {
         span: entry.key_span.clone(),
         kind,
@@ -116,11 +118,11 @@ fn resource(entry: &Entry, fields: &Fields, kind: Kind, report: &mut Report) -> 
         on,
         after: after.filter_map(|node| expressions::reference("after", node, report)).collect(),
         repeat: repeat(fields, report),
-        when: fields.get("when").map(|node| when(node, report)),
+        when: fields.get("when").map(|node| condition("when", node, report)),
         target: fields.get("target").map(|node| expressions::text("target", node, report)),
         ready: fields.entry("ready").and_then(|entry| ready::read(entry, report)),
-        timeout: report.duration(fields, "timeout"),
-        timeout_seconds: None,
+        timeout: if seconds.is_none() { report.duration(fields, "timeout") } else { None },
+        timeout_seconds: seconds.map(|node| expressions::single("timeout", node, report)),
         retry: fields.get("retry").and_then(|node| report.whole("retry", node, 0)).unwrap_or(0),
         protect: report.flag(fields, "protect"),
         retain: report.flag(fields, "retain"),
@@ -159,10 +161,10 @@ fn with(entry: &Entry, fields: &Fields, report: &mut Report) -> Expr {
     }
 }
 
-fn when(node: &Node, report: &mut Report) -> Expr {
+pub(super) fn condition(key: &str, node: &Node, report: &mut Report) -> Expr {
     match node.scalar().and_then(|scalar| scalar.typed()) {
         Some(Json::Bool(flag)) => expressions::literal(Value::Bool(flag), node),
-        _ => computed("when", node, "`true` or `false`", "inputs.backups", report),
+        _ => computed(key, node, "`true` or `false`", "inputs.backups", report),
     }
 }
 

@@ -3,10 +3,13 @@
 mod archives;
 mod blueprints;
 mod cloudformation;
+mod cloudify;
 mod computed;
+mod conversions;
 mod corpus;
 mod documents;
 mod folders;
+mod hot;
 mod inventories;
 mod outline;
 

@@ -129,7 +129,7 @@ impl Expr {
         self.operands(|it| matches!(it, Operation::Call(function) if function.name == name))
     }
 
-    fn operands(&self, wanted: impl Fn(&Operation) -> bool) -> Option<&[Self]> {
+    pub(super) fn operands(&self, wanted: impl Fn(&Operation) -> bool) -> Option<&[Self]> {
         match &self.kind {
             ExprKind::Computed(computed) if wanted(&computed.operation) => Some(&computed.operands),
             _ => None,
@@ -142,7 +142,7 @@ impl Expr {
     }
 
     /// A loop's variable is known by its depth, which grows when more loops are put around it.
-    fn under_loops(&self, more: usize) -> Self {
+    pub(super) fn under_loops(&self, more: usize) -> Self {
         if more == 0 {
             return self.clone();
         }
@@ -162,21 +162,8 @@ impl Expr {
 
     /// Edits each part after its own parts, given how many loops it is in.
     fn edit(&mut self, loops: usize, edit: &dyn Fn(&mut Self, usize)) {
-        match &mut self.kind {
-            ExprKind::Literal(_) => {}
-            ExprKind::Map(entries) => entries.values_mut().for_each(|it| it.value.edit(loops, edit)),
-            ExprKind::List(parts)
-            | ExprKind::Template(parts)
-            | ExprKind::Reference(Reference { path: parts, .. }) => {
-                parts.iter_mut().for_each(|part| part.edit(loops, edit));
-            }
-            ExprKind::Computed(computed) => {
-                let Computed { operation, operands } = Arc::make_mut(computed);
-                let is_loop = matches!(operation, Operation::Comprehension(_));
-                for (at, operand) in operands.iter_mut().enumerate() {
-                    operand.edit(loops + usize::from(is_loop && at > 0), edit);
-                }
-            }
+        for (part, more) in self.parts_mut() {
+            part.edit(loops + more, edit);
         }
         edit(self, loops);
     }

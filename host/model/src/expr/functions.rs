@@ -22,7 +22,7 @@ const MACROS: [&str; 6] = ["has", "map", "filter", "all", "exists", "exists_one"
 const STRING: &str = "a string";
 const STRINGS: &str = "two strings";
 
-static FUNCTIONS: [Function; 24] = [
+static FUNCTIONS: [Function; 25] = [
     function("base64", 1..=1, STRING, |it, _| edit(it, |text| BASE64.encode(text))),
     function("bool", 1..=1, "a boolean or a string", |it, _| to_bool(it)),
     function("compact", 1..=1, "a list or a map", |it, _| compact(it)).shallow(),
@@ -38,6 +38,7 @@ static FUNCTIONS: [Function; 24] = [
     function("matches", 2..=2, "a string and a pattern", |it, patterns| patterns.matches(it)),
     function("range", 1..=2, "an end, or a start and an end, as whole numbers", |it, _| range(it)),
     function("replace", 3..=3, "a string, what to find and what to put", |it, _| replace(it)),
+    function("secret", 1..=1, "any value", |it, _| Ok(it[0].clone().into_secret())),
     function("size", 1..=1, "a string, a list or a map", |it, _| size(it)).shallow(),
     function("split", 2..=2, "a string and a separator", |it, _| split(it)),
     function("startsWith", 2..=2, STRINGS, |it, _| test(it, |text, it| text.starts_with(it))),

@@ -212,9 +212,26 @@ impl Lowering<'_, '_> {
             operators::CONDITIONAL => Operation::Conditional,
             operators::LOGICAL_AND => Operation::And,
             operators::LOGICAL_OR => Operation::Or,
+            "fail" => return self.failure(&operands),
             name => Operation::Call(functions::find(name, operands.len(), &self.span)?),
         };
         Ok(self.computed(operation, operands))
+    }
+
+    /// Its words are constants, so that they can show no secret.
+    fn failure(&self, arguments: &[Expr]) -> Lowered<Expr> {
+        let words: Vec<_> = arguments.iter().map(Expr::as_text).collect();
+        let (message, help) = match words[..] {
+            [Some(message)] => (message, "give inputs that do not lead here"),
+            [Some(message), Some(help)] => (message, help),
+            _ => {
+                let error = Diagnostic::error("bad-expression", "`fail` has the wrong arguments");
+                let help = "write its words out, as in `fail('what is wrong', 'what to do')`";
+                return Err(error.at(&self.span).help(help).into());
+            }
+        };
+        let error = Diagnostic::error("invalid-input", message).at(&self.span).help(help);
+        Ok(Expr::refusal(error, &self.span))
     }
 
     fn comprehension(&mut self, tree: &ComprehensionExpr) -> Lowered<Expr> {

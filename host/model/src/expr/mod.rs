@@ -10,21 +10,28 @@ mod evaluate;
 mod functions;
 mod lower;
 mod operators;
+mod parts;
 mod path;
 mod place;
+mod print;
 mod selection;
+mod sorts;
 mod template;
 mod text;
+mod tidy;
 mod tokens;
 
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+pub use self::parts::Substitute;
 pub use self::path::{KEYWORDS, is_identifier};
 pub use self::place::Anchor;
 use self::place::Source;
+pub use self::print::escape;
 pub use self::selection::select;
+pub use self::sorts::Sort;
 use crate::value::pointer_segments;
 use crate::{Diagnostic, Span, Value};
 
