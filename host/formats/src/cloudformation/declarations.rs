@@ -11,7 +11,7 @@ use crate::foreign::resources::nested;
 use crate::foreign::unsupported;
 use crate::reading::Reading;
 
-const RESOURCE: Shape = Shape {
+pub(super) const RESOURCE: Shape = Shape {
     otherwise: Some("if it is a property of the resource's type, move it under `Properties`"),
     ..Shape::new(
         "a resource",

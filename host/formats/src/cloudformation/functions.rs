@@ -7,7 +7,8 @@ use mortise_model::expr::{Entry, Expr, ExprKind};
 use mortise_model::{Diagnostic, Limits, Span, Value};
 
 use super::Template;
-use super::calls::{Call, refuse_macro};
+use super::calls::{self, Call, refuse_macro};
+use super::references::REGION;
 use crate::document::{self, Content, Node, past_limit};
 use crate::fields::Report;
 use crate::foreign::parameters::yaml_text;
@@ -128,11 +129,20 @@ impl<'a> Translator<'a> {
         }
         let mut written = indexmap::IndexMap::new();
         for document::Entry { key, key_span, value } in entries {
-            let entry = Entry { key_span: key_span.clone(), value: self.value(value) };
+            let entry = Entry { key_span: key_span.clone(), value: self.property(key, value) };
             written.extend((!is_null(&entry.value)).then(|| (key.to_string(), entry)));
         }
         let has_gaps = written.values().any(|entry| may_be_null(&entry.value));
         Some(compacted(Expr::from_entries(written, span), has_gaps))
+    }
+
+    /// An image is the one thing that EC2 looks up in Systems Manager for itself.
+    fn property(&mut self, key: &str, node: &Node) -> Expr {
+        let text = node.text().filter(|_| key == "ImageId" && node.tag.is_none());
+        match text.and_then(|it| it.strip_prefix("{{resolve:ssm:")?.strip_suffix("}}")) {
+            Some(path) => Expr::string(format!("resolve:ssm:{path}"), &node.span),
+            None => self.value(node),
+        }
     }
 
     fn call(&mut self, call: &Call, is_tag: bool) -> Option<Expr> {
@@ -143,7 +153,7 @@ impl<'a> Translator<'a> {
             "Sub" => self.substitute(call),
             "FindInMap" => self.find_in_map(call),
             "Join" => self.join(call),
-            "GetAZs" => Some(zones(&self.text(argument), span)),
+            "GetAZs" => Some(self.zones(call)),
             // Heat leaves the encoding to whatever needs it.
             "Base64" if self.template.is_heat => Some(self.text(argument)),
             "Base64" => Some(Expr::formula("base64(it)", &[("it", &self.text(argument))], span)),
@@ -164,8 +174,18 @@ impl<'a> Translator<'a> {
             }
             "And" | "Or" | "Not" | "Equals" | "Condition" | "Contains" | "EachMemberEquals"
             | "EachMemberIn" => self.logic(call),
-            "ImportValue" | "GetStackOutput" | "RefAll" | "ValueOf" | "ValueOfAll"
-            | "ResourceFacade" | "MemberListToMap" => {
+            "ImportValue" => {
+                let exports = Expr::reference("deployment", &["exports"], span);
+                Some(exports.select(vec![self.text(argument)], span))
+            }
+            "Length" if self.template.is_extended => {
+                Some(Expr::formula("size(it)", &[("it", &self.text(argument))], span))
+            }
+            "ToJsonString" if self.template.is_extended => {
+                Some(Expr::formula("toJson(it)", &[("it", &self.value(argument))], span))
+            }
+            "GetStackOutput" | "RefAll" | "ValueOf" | "ValueOfAll" | "ResourceFacade"
+            | "MemberListToMap" => {
                 let help = "pass the value in as a parameter";
                 self.report.0.push(unsupported(&format!("`Fn::{name}`"), span, help));
                 None
@@ -214,60 +234,26 @@ impl<'a> Translator<'a> {
         Some(Expr::template(separated, call.span))
     }
 
-    fn find_in_map(&mut self, call: &Call) -> Option<Expr> {
-        if call.argument.items().is_some_and(|it| it.len() == 4 && it[3].get("DefaultValue").is_some()) {
-            refuse_macro("DefaultValue", call.span, self.report);
-            return None;
+    /// The target's `zones`, or where they are named after the region, the usual first three.
+    fn zones(&mut self, Call { argument, span, .. }: &Call) -> Expr {
+        let own = Expr::formula(REGION, &[], span);
+        let code = "has(deployment.zones) || deployment.provider == 'openstack' ? deployment.zones \
+                    : ['a', 'b', 'c'].map(zone, own + zone)";
+        let zones = Expr::formula(code, &[("own", &own)], span);
+        let region = self.text(argument);
+        let is_blank = |it: Value| it == Value::Null || it.as_str() == Some("");
+        if region.constant().is_some_and(is_blank) || calls::named(argument).as_deref() == Some("AWS::Region") {
+            return zones;
         }
-        let keys = self.arguments::<3>(call, "[MAPPING, KEY, KEY]")?.map(|it| self.text(it));
-        let (mut entries, mut rest, mut found) = (&self.template.mappings, &keys[..], None);
-        while let [Expr { kind: ExprKind::Literal(Value::String(key)), span }, more @ ..] = rest {
-            found = entries.get(key);
-            rest = more;
-            match found {
-                Some(Value::Map(inner)) => entries = inner,
-                Some(_) => break,
-                None => {
-                    let within = if rest.len() == 2 { "`Mappings`" } else { "the mapping" };
-                    let error = Diagnostic::error("unknown-reference", format!("{within} has no `{key}`"));
-                    self.report.0.push(error.at(span).suggest(key, entries.keys().map(String::as_str)));
-                    return None;
-                }
-            }
-        }
-        self.repeat(found.map_or_else(|| entries.values().map(size).sum(), size), call.span)?;
-        let found = found.cloned().unwrap_or_else(|| Value::Map(entries.clone()));
-        Some(Expr::literal(found, call.span).select(rest.to_vec(), call.span))
-    }
-}
-
-fn size(value: &Value) -> usize {
-    1 + match value {
-        Value::List(items) => items.iter().map(size).sum(),
-        Value::Map(entries) => entries.values().map(size).sum(),
-        Value::String(text) => text.len() / 64,
-        _ => 0,
+        let error = unsupported("listing the zones of another region", span, "give `\"\"` for the target's");
+        let holes = [("it", &region), ("own", &own), ("zones", &zones), ("refusal", &Expr::refusal(error, span))];
+        Expr::formula("it == '' || it == own ? zones : refusal", &holes, span)
     }
 }
 
 /// `AWS::NoValue` takes its item or its entry away with it.
 fn compacted(whole: Expr, has_gaps: bool) -> Expr {
     if has_gaps { Expr::formula("compact(it)", &[("it", &whole)], &whole.span) } else { whole }
-}
-
-/// The target's `zones`, or on AWS the usual first three of its region.
-fn zones(region: &Expr, span: &Span) -> Expr {
-    let code = "has(deployment.zones) || deployment.provider != 'aws' ? deployment.zones \
-                : ['a', 'b', 'c'].map(zone, deployment.region + zone)";
-    let zones = Expr::formula(code, &[], span);
-    let error = unsupported("listing the zones of another region", span, "give `\"\"` for the target's");
-    let holes = [("it", region), ("zones", &zones), ("refusal", &Expr::refusal(error, span))];
-    match &region.kind {
-        ExprKind::Literal(Value::Null) => zones,
-        ExprKind::Literal(Value::String(text)) if text.is_empty() => zones,
-        ExprKind::Reference(reference) if reference.root == "deployment" => zones,
-        _ => Expr::formula("it == '' || it == deployment.region ? zones : refusal", &holes, span),
-    }
 }
 
 /// What looks like a tag may be a password that starts with `!`, so it is not shown.

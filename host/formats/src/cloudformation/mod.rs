@@ -1,15 +1,19 @@
 //! Reads CloudFormation templates, and Heat's dialect of them. See `docs/cloudformation.md`.
 
+pub(crate) mod borrowed;
 mod calls;
 mod conditions;
 mod declarations;
 mod folding;
 mod functions;
+mod init;
+mod mappings;
 mod parameter_files;
 mod parameters;
 mod patterns;
 mod references;
 mod resources;
+mod routing;
 mod substitution;
 mod types;
 
@@ -56,8 +60,11 @@ const TOP: Shape = Shape::new(
 const OUTPUT: Shape = Shape::new("an output", &["Value", "Description", "Condition", "Export"]);
 
 /// What a template's functions can name.
+#[derive(Default)]
 struct Template<'a> {
     is_heat: bool,
+    /// Whether it names the transform that adds a few functions.
+    is_extended: bool,
     parameters: IndexMap<&'a str, Reads>,
     mappings: IndexMap<String, Value>,
     conditions: IndexMap<&'a str, &'a Node>,
@@ -71,7 +78,12 @@ pub(crate) fn read(root: &Node, blueprint: &mut Blueprint, reading: &mut Reading
     let report = &mut reading.report;
     let top = report.fields("a template", root, &TOP);
     check_versions(root, report);
-    for entry in ["Transform", "Globals", "Hooks"].iter().filter_map(|key| top.entry(key)) {
+    let is_extended = top.get("Transform").is_some_and(|node| {
+        let names = node.items().unwrap_or(std::slice::from_ref(node));
+        names.iter().all(|name| name.text() == Some("AWS::LanguageExtensions"))
+    });
+    let refused = &["Transform", "Globals", "Hooks"][usize::from(is_extended)..];
+    for entry in refused.iter().filter_map(|key| top.entry(key)) {
         let help = "only AWS can run a transform: use the processed template, which \
                     `aws cloudformation get-template --template-stage Processed` gives";
         report.0.push(unsupported(&format!("`{}`", entry.key), &entry.key_span, help));
@@ -91,6 +103,7 @@ pub(crate) fn read(root: &Node, blueprint: &mut Blueprint, reading: &mut Reading
     blueprint.description = description(top.get("Description"), report);
     let mut template = Template {
         is_heat,
+        is_extended,
         parameters: IndexMap::new(),
         mappings: mappings.iter().map(|it| (it.key.to_string(), mapping(it, report))).collect(),
         conditions: conditions.iter().map(|entry| (&*entry.key, &entry.value)).collect(),
@@ -105,7 +118,8 @@ pub(crate) fn read(root: &Node, blueprint: &mut Blueprint, reading: &mut Reading
     for entry in resources {
         template.resources.insert(&entry.key, declarations::read(entry, &blueprint.folder, reading));
     }
-    folding::decide(&mut template, &mut reading.report);
+    types::init_keys::decide(&mut template, &mut reading.report);
+    folding::decide(&mut template, &outputs, &mut reading.report);
 
     let mut translator = Translator::new(&template, reading.limits, &mut reading.report);
     for entry in conditions {
@@ -164,7 +178,7 @@ fn output(entry: &Entry, translator: &mut Translator) -> Output {
     if let Some(export) = fields.entry("Export") {
         translator.value(&export.value);
         let warning = Diagnostic::warning("not-applied", "`Export` is not applied");
-        let help = "no other stack can import it: read it with `mortise outputs`, and pass it on";
+        let help = "to import it, copy it from `mortise outputs` to the target's `settings.exports`";
         translator.report.0.push(warning.at(&export.key_span).help(help));
     }
     let mut value = fields.get("Value").map_or(Expr::unknown(span), |it| translator.output(it));

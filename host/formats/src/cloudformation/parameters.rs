@@ -109,12 +109,8 @@ fn kind(node: &Node, report: &mut Report) -> Option<Kind> {
     let name = report.prose("Type", node)?;
     let inside = |outer: &str| name.strip_prefix(outer)?.strip_prefix('<')?.strip_suffix('>');
     match inside("AWS::SSM::Parameter::Value") {
-        Some(IMAGE) => {
-            let message = "this is not looked up in Systems Manager, and is the image's name itself";
-            let help = "give it an image's ID or name, or define the path in the target's `images`";
-            report.0.push(Diagnostic::warning("not-looked-up", message).at(&node.span).help(help));
-            return Some(Kind::String);
-        }
+        // The provider takes the path for the image's name.
+        Some(IMAGE) => return Some(Kind::String),
         Some(_) => {
             let help = "change the type to `String`, and give the value itself";
             report.0.push(unsupported("reading a value from Systems Manager", &node.span, help));

@@ -13,8 +13,13 @@ use crate::fields::pasted;
 use crate::foreign::resources::reference;
 use crate::foreign::unsupported;
 
+/// Heat gives this one whatever the cloud calls its own, and its templates' mappings count on that.
+pub(super) const REGION: &str = "deployment.provider == 'openstack' ? 'ap-southeast-1' \
+    : deployment.provider == 'aws' || has(deployment.region) ? deployment.region : 'us-east-1'";
+
 const PSEUDO: [(&str, &str); 8] = [
-    ("AWS::AccountId", "string(deployment.account)"),
+    ("AWS::AccountId", "deployment.provider == 'local' && !has(deployment.account) \
+         ? '000000000000' : string(deployment.account)"),
     ("AWS::NotificationARNs", "[]"),
     ("AWS::NoValue", "null"),
     (
@@ -22,7 +27,7 @@ const PSEUDO: [(&str, &str); 8] = [
         "!has(deployment.region) ? 'aws' : deployment.region.startsWith('cn-') ? 'aws-cn' \
          : deployment.region.startsWith('us-gov-') ? 'aws-us-gov' : 'aws'",
     ),
-    ("AWS::Region", "deployment.region"),
+    ("AWS::Region", REGION),
     ("AWS::StackId", "deployment.name"),
     ("AWS::StackName", "deployment.name"),
     (
@@ -64,6 +69,9 @@ impl<'a> Translator<'a> {
             self.report.error("unknown-reference", format!("nothing is called `{name}`"), at, help);
             return None;
         }
+        if let Some(id) = self.folded_gateway(name, at) {
+            return Some(id);
+        }
         let declaration = self.resource(name, at)?;
         match declaration.role {
             Role::Mapped(kind) => self.read(declaration, kind, "Ref", kind.reference, at),
@@ -90,6 +98,9 @@ impl<'a> Translator<'a> {
     }
 
     pub fn attribute(&mut self, name: &str, attribute: &str, at: &Span) -> Option<Expr> {
+        if let ("InternetGatewayId", Some(id)) = (attribute, self.folded_gateway(name, at)) {
+            return Some(id);
+        }
         let declaration = self.resource(name, at)?;
         let known: Vec<_> = match (&declaration.role, attribute.strip_prefix("Outputs.")) {
             (Role::Nested(_), Some(output)) => return Some(reference(name, &[output], at)),
@@ -162,15 +173,21 @@ impl<'a> Translator<'a> {
 
     /// Outputs are read last, when an elastic IP has taken the place of an instance's own.
     fn compute(&self, code: &'static str, name: &str, at: &Span) -> Expr {
-        let public_ip = match self.template.addresses.get(name).filter(|_| self.place == Place::Output) {
-            Some(address) => reference(address, &["address"], at),
-            None => {
-                let own = reference(name, &["public_ip"], at);
-                Expr::formula("it == null ? '' : it", &[("it", &own)], at)
-            }
-        };
-        let name_itself = Expr::literal(Value::String(name.into()), at);
-        let holes = [("it", &reference(name, &[], at)), ("name", &name_itself), ("public_ip", &public_ip)];
-        Expr::formula(code, &holes, at)
+        let address = self.template.addresses.get(name).filter(|_| self.place == Place::Output);
+        compute(code, name, address.copied(), at)
     }
+}
+
+/// An attribute's formula for the resource `name`, to which `address` may lead.
+pub(super) fn compute(code: &'static str, name: &str, address: Option<&str>, at: &Span) -> Expr {
+    let public_ip = match address {
+        Some(address) => reference(address, &["address"], at),
+        None => {
+            let own = reference(name, &["public_ip"], at);
+            Expr::formula("it == null ? '' : it", &[("it", &own)], at)
+        }
+    };
+    let name_itself = Expr::literal(Value::String(name.into()), at);
+    let holes = [("it", &reference(name, &[], at)), ("name", &name_itself), ("public_ip", &public_ip)];
+    Expr::formula(code, &holes, at)
 }

@@ -54,6 +54,18 @@ impl Mapped {
         self.own.shift_remove(name)
     }
 
+    /// Takes over the config of a map among its properties.
+    pub fn absorb(&mut self, inner: Self) {
+        for (key, Entry { value, .. }) in inner.config {
+            match value.kind {
+                ExprKind::Map(entries) => {
+                    entries.into_iter().for_each(|(name, it)| self.set(&format!("{key}.{name}"), it.value));
+                }
+                _ => self.set(&key, value),
+            }
+        }
+    }
+
     pub fn into_config(self, span: &Span) -> Expr {
         if self.is_broken { Expr::unknown(span) } else { Expr::from_entries(self.config, span) }
     }
@@ -85,6 +97,11 @@ impl<'a> Mapper<'a> {
         Self { report, rules, guards: Vec::new() }
     }
 
+    /// One that reports to the same places, under the same conditions.
+    pub fn reborrow(&mut self) -> Mapper<'_> {
+        Mapper { report: self.report, rules: self.rules, guards: self.guards.clone() }
+    }
+
     /// `written` is a map of properties. One that is null counts as left out.
     pub fn apply(&mut self, table: &Table, written: &Expr) -> Mapped {
         let mut mapped = Mapped::default();
@@ -99,7 +116,13 @@ impl<'a> Mapper<'a> {
         };
         for (key, Entry { key_span, value }) in entries {
             let what = format!("`{key}` of `{}`", table.name);
-            match table.uses.iter().find(|(name, _)| name == key) {
+            let used = table.uses.iter().find(|(name, _)| name == key);
+            if let Some((_, Use::As(ours) | Use::Through(ours, _))) = used
+                && ours.starts_with("aws.")
+            {
+                self.only_on("aws", &what, key_span);
+            }
+            match used {
                 Some(_) if is_null(value) => {}
                 Some((_, Use::As(ours))) => mapped.set(ours, value.clone()),
                 Some((_, Use::Through(ours, code))) => {
@@ -197,6 +220,21 @@ impl<'a> Mapper<'a> {
         self.rule(Expr::conditional(test, holds, refusal, &span));
     }
 
+    /// Gives the warning unless `test` holds, once that is known. It must read no resource.
+    pub fn warn_unless(&mut self, test: Expr, warning: Diagnostic) {
+        let span = test.span.clone();
+        let holds = Expr::literal(Value::Bool(true), &span);
+        self.rules.push(Expr::conditional(test, holds, Expr::refusal(warning, &span), &span));
+    }
+
+    /// For what becomes a setting of one provider, which the others pass over.
+    pub fn only_on(&mut self, provider: &str, what: &str, at: &Span) {
+        let warning = Diagnostic::warning("not-applied", format!("{what} is not applied here"));
+        let warning = warning.at(at).help(format!("only a target of `{provider}` applies it"));
+        let holes = [("it", &Expr::string(provider, at))];
+        self.warn_unless(Expr::formula("deployment.provider == it", &holes, at), warning);
+    }
+
     /// Refuses any value but these, whatever its case.
     pub fn only(&mut self, what: &str, value: &Expr, values: &[&str]) {
         let help = format!("only `{}` is", values.join("` or `"));
@@ -256,7 +294,7 @@ pub(crate) fn uncompacted(expr: &Expr) -> &Expr {
     expr.as_call("compact").and_then(<[Expr]>::first).unwrap_or(expr)
 }
 
-fn reads_resource(expr: &Expr) -> bool {
+pub(crate) fn reads_resource(expr: &Expr) -> bool {
     let mut reads = false;
     expr.references(&mut |root, _, _| reads |= Resource::named_by(root).is_some());
     reads

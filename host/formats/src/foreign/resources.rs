@@ -30,6 +30,10 @@ pub(crate) fn folded(value: Expr) -> Expr {
 
 /// A nested template as a module. Only a file of the same folder can be one.
 pub(crate) fn nested(location: &str, at: &Span, folder: &str, reading: &mut Reading) -> Kind {
+    let sent_along = crate::path_of_location(location);
+    if location.contains("://") && reading.files.read(&sent_along).is_ok() {
+        return reading.module("", &sent_along, at).map_or(Kind::Broken, Kind::Module);
+    }
     let path = location.strip_prefix("file://").unwrap_or(location);
     if path.contains("://") {
         let help = "save the template beside this one, and give its relative path";

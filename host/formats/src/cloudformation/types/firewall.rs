@@ -7,7 +7,7 @@ use super::Attribute::Property;
 use super::names::{EGRESS, GROUP, INGRESS};
 use super::{Building, ID, Join, Template, Type, both, either};
 use crate::foreign::properties::Use::{self, As, Own, Unapplied};
-use crate::foreign::properties::{Mapped, Mapper, Table, may_be_null};
+use crate::foreign::properties::{Mapped, Mapper, Table, may_be_null, reads_resource};
 use crate::foreign::unsupported;
 
 const DESCRIPTION: Use = Unapplied("a firewall keeps no descriptions, and works the same without");
@@ -49,7 +49,7 @@ const RULE: &[(&str, Use)] = &[
 ];
 
 /// Only a rule that is a resource has the last two, which name its group.
-const fn rule_table(name: &'static str, is_resource: bool) -> Table {
+pub(super) const fn rule_table(name: &'static str, is_resource: bool) -> Table {
     let uses = if is_resource { RULE } else { RULE.split_at(RULE.len() - 2).0 };
     Table { name, uses, required: &["IpProtocol"], unsupported: "SourcePrefixListId DestinationPrefixListId" }
 }
@@ -86,12 +86,15 @@ pub(super) fn fold(properties: &Expr, building: &mut Building) -> (&'static str,
 }
 
 fn rule(table: &Table, written: &Expr, template: &Template, mapper: &mut Mapper) -> Expr {
-    let mut mapped = mapper.apply(table, written);
+    convert(mapper.apply(table, written), &written.span, template, mapper)
+}
+
+pub(super) fn convert(mut mapped: Mapped, span: &Span, template: &Template, mapper: &mut Mapper) -> Expr {
     if let Some(protocol) = mapped.take("IpProtocol") {
         traffic(&protocol, &mut mapped);
-        peer(&mut mapped, &written.span, template, mapper);
+        peer(&mut mapped, span, template, mapper);
     }
-    mapped.into_config(&written.span)
+    mapped.into_config(span)
 }
 
 fn traffic(written: &Expr, mapped: &mut Mapped) {
@@ -105,16 +108,21 @@ fn traffic(written: &Expr, mapped: &mut Mapped) {
     let protocol = Expr::formula(code, &holes, span).simplified();
 
     let [from, to] = ["FromPort", "ToPort"].map(|key| mapped.take(key).unwrap_or(Expr::literal(Value::Null, span)));
-    let help = "give -1 for both ports, which allows all of ICMP";
-    let one_kind = Expr::refusal(unsupported("allowing one type of ICMP message", &from.span, help), span);
-    let code = "protocol == 'icmp' && from != null && string(from) != '-1' ? one_kind \
-                : protocol in ['icmp', 'all'] || from == null || to == null ? null \
+    let code = "protocol in ['icmp', 'all'] || from == null || to == null ? null \
                 : string(from) == string(to) ? string(from) : string(from) + '-' + string(to)";
-    let holes = [("protocol", &protocol), ("from", &from), ("to", &to), ("one_kind", &one_kind)];
+    let holes = [("protocol", &protocol), ("from", &from), ("to", &to)];
     let port = Expr::formula(code, &holes, &from.span).simplified();
+    let [icmp_type, icmp_code] = [&from, &to].map(|number| {
+        let code = "protocol != 'icmp' || from == null || it == null || int(from) < 0 || int(it) < 0 \
+                    ? null : int(it)";
+        let holes = [("protocol", &protocol), ("from", &from), ("it", number)];
+        Expr::formula(code, &holes, &number.span).simplified()
+    });
     mapped.set("protocol", protocol);
-    if port.constant() != Some(Value::Null) {
-        mapped.set("port", port);
+    for (name, value) in [("port", port), ("icmp_type", icmp_type), ("icmp_code", icmp_code)] {
+        if value.constant() != Some(Value::Null) {
+            mapped.set(name, value);
+        }
     }
 }
 
@@ -124,7 +132,10 @@ fn peer(mapped: &mut Mapped, span: &Span, template: &Template, mapper: &mut Mapp
     let ends = keys.map(|key| mapped.take(key));
     let sure = ends.iter().flatten().filter(|end| !may_be_null(end)).count();
     let [v4, v6, source, destination, name] = ends;
-    let is_own = |group: &Expr| template.source_of(group, GROUP).is_some();
+    // A borrowed group's template does not hold its neighbours, and Heat takes an ID for a name.
+    let is_own = |group: &Expr| {
+        template.source_of(group, GROUP).is_some() || (template.is_heat && reads_resource(group))
+    };
     if let Some(name) = name.as_ref().filter(|name| !is_own(name)) {
         let help = "give its ID in `SourceSecurityGroupId`";
         mapper.refuse_if_set(name, &unsupported("finding a security group by its name", &name.span, help));

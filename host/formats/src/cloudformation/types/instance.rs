@@ -4,11 +4,10 @@ use mortise_model::expr::{Expr, ExprKind};
 use mortise_model::{Diagnostic, Value};
 
 use super::Attribute::{Formula, Near, Property, Unsupported};
-use super::names::{GROUP, INSTANCE, KEY_PAIR, SUBNET};
-use super::{Building, ID, Type, attached, both, either, user_data};
-use crate::foreign::properties::Use::{As, Only, Own, Unapplied};
-use crate::foreign::properties::{Mapped, Table, uncompacted};
-use crate::foreign::unsupported;
+use super::names::{INSTANCE, KEY_PAIR, SUBNET};
+use super::{Building, ID, Type, attached, both, disks, either, user_data};
+use crate::foreign::properties::Use::{As, Only, Own, Through, Unapplied};
+use crate::foreign::properties::{Mapped, Table};
 
 const NO_DNS: &str = "is the IP address here, and no DNS name";
 
@@ -31,19 +30,23 @@ pub(super) static INSTANCE_TYPE: Type = Type {
             ("UserData", Own),
             ("Tags", Own),
             ("DisableApiTermination", Only(&["false"])),
-            ("EbsOptimized", Only(&["false"])),
+            ("EbsOptimized", As("aws.ebs_optimized")),
             ("InstanceInitiatedShutdownBehavior", Only(&["stop"])),
-            ("Monitoring", Only(&["false"])),
+            ("Monitoring", As("aws.monitoring")),
+            ("PlacementGroupName", As("aws.placement_group")),
+            ("PrivateIpAddress", As("aws.private_ip")),
+            ("CreditSpecification", Own),
+            ("MetadataOptions", Own),
             ("PropagateTagsToVolumeOnCreation", Only(&["false"])),
-            ("SourceDestCheck", Only(&["true"])),
-            ("Tenancy", Only(&["default"])),
+            ("SourceDestCheck", Through("aws.forwards", "!bool(it)")),
+            ("Tenancy", As("aws.tenancy")),
         ],
         required: &[],
-        unsupported: "AdditionalInfo Affinity CpuOptions CreditSpecification \
+        unsupported: "AdditionalInfo Affinity CpuOptions \
             ElasticGpuSpecifications ElasticInferenceAccelerators EnclaveOptions \
             HibernationOptions HostId HostResourceGroupArn Ipv6AddressCount Ipv6Addresses KernelId \
-            LaunchTemplate LicenseSpecifications MetadataOptions PlacementGroupName \
-            PrivateDnsNameOptions PrivateIpAddress RamdiskId SsmAssociations \
+            LaunchTemplate LicenseSpecifications \
+            PrivateDnsNameOptions RamdiskId SsmAssociations \
             NovaSchedulerHints RamDiskId",
     },
     reference: ID,
@@ -63,39 +66,27 @@ pub(super) static INSTANCE_TYPE: Type = Type {
     finish: instance,
 };
 
-const INTERFACE: Table = Table {
-    name: "NetworkInterface",
-    uses: &[
-        ("AssociatePublicIpAddress", Own),
-        ("GroupSet", Own),
-        ("SubnetId", Own),
-        ("DeviceIndex", Only(&["0"])),
-        ("DeleteOnTermination", Only(&["true"])),
-        ("Description", Unapplied("an instance's own interface has no description here")),
-    ],
-    required: &[],
-    unsupported: "AssociateCarrierIpAddress EnaSrdSpecification Ipv6AddressCount Ipv6Addresses \
-        NetworkInterfaceId PrivateIpAddress PrivateIpAddresses SecondaryPrivateIpAddressCount",
-};
-
-/// These two names are kept for root disks.
-const DEVICE: Table = Table {
-    name: "BlockDeviceMapping",
-    uses: &[("DeviceName", Only(&["/dev/sda1", "/dev/xvda"])), ("Ebs", Own)],
-    required: &["DeviceName"],
-    unsupported: "NoDevice VirtualName",
-};
-
-const EBS: Table = Table {
-    name: "Ebs",
-    uses: &[
-        ("VolumeSize", Own),
-        ("DeleteOnTermination", Only(&["true"])),
-        ("Encrypted", Only(&["false"])),
-    ],
-    required: &[],
-    unsupported: "Iops KmsKeyId SnapshotId VolumeType",
-};
+/// The maps among its properties whose own properties become settings of the provider.
+const SETTINGS: [Table; 2] = [
+    Table {
+        name: "CreditSpecification",
+        uses: &[("CPUCredits", As("aws.cpu_credits"))],
+        required: &[],
+        unsupported: "",
+    },
+    Table {
+        name: "MetadataOptions",
+        uses: &[
+            ("HttpTokens", Through("aws.imds_v1", "it == 'optional'")),
+            ("HttpPutResponseHopLimit", As("aws.imds_hops")),
+            ("HttpEndpoint", Only(&["enabled"])),
+            ("HttpProtocolIpv6", Only(&["disabled"])),
+            ("InstanceMetadataTags", Only(&["disabled"])),
+        ],
+        required: &[],
+        unsupported: "",
+    },
+];
 
 pub(super) static KEY_PAIR_TYPE: Type = Type {
     ours: "keypair",
@@ -130,23 +121,32 @@ fn instance(mapped: &mut Mapped, building: &mut Building) {
         let error = error.at(it.span).help("add `ImageId`");
         building.mapper.report.0.extend(it.property("LaunchTemplate").is_none().then_some(error));
     }
-    let mut interface = only_item(mapped, "NetworkInterfaces", &INTERFACE, building);
+    let (mut interface, has_others) = super::interface::of_instance(mapped, &mut building.mapper);
     let subnet = either(mapped.take("SubnetId"), interface.take("SubnetId"));
-    let usual = subnet.as_ref().and_then(|subnet| public_in(subnet, building));
-    let named = mapped.take("SecurityGroups").map(|list| groups_by_name(&list, building));
+    let usual = subnet.as_ref().filter(|_| !has_others).and_then(|subnet| public_in(subnet, building));
+    let named = mapped.take("SecurityGroups");
     let groups = both(both(mapped.take("SecurityGroupIds"), named), interface.take("GroupSet"));
-    let disk = only_item(mapped, "BlockDeviceMappings", &DEVICE, building).take("Ebs");
     let is_heat = building.template.is_heat;
     let properties = [
         ("subnet", subnet),
         ("public", either(interface.take("AssociatePublicIpAddress"), usual).map(flag)),
         ("firewalls", groups),
-        ("disk_gb", disk.and_then(|disk| building.mapper.apply(&EBS, &disk).take("VolumeSize"))),
         ("user_data", mapped.take("UserData").map(|it| user_data::as_text(&it, is_heat, &mut building.mapper))),
     ];
+    mapped.absorb(interface);
     for (name, value) in properties {
         value.into_iter().for_each(|value| mapped.set(name, value));
     }
+    if let Some(list) = mapped.take(disks::KEY) {
+        disks::read(&list, mapped, &mut building.mapper);
+    }
+    for table in &SETTINGS {
+        if let Some(settings) = mapped.take(table.name) {
+            mapped.absorb(building.mapper.apply(table, &settings));
+        }
+    }
+    // Older scripts ask the metadata service with no token, which CloudFormation lets them.
+    mapped.set("aws.imds_inherit", Expr::literal(Value::Bool(true), it.span));
     if let Some(volumes) = mapped.take("Volumes") {
         attached::mount(&volumes, building);
     }
@@ -154,21 +154,6 @@ fn instance(mapped: &mut Mapped, building: &mut Building) {
 
 fn flag(value: Expr) -> Expr {
     Expr::formula("it == null ? null : bool(it)", &[("it", &value)], &value.span).simplified()
-}
-
-/// Of the lists of interfaces and of disks, only the instance's own first one is supported.
-fn only_item(mapped: &mut Mapped, key: &str, table: &Table, building: &mut Building) -> Mapped {
-    let Some(list) = mapped.take(key) else { return Mapped::default() };
-    let (first, others) = match &uncompacted(&list).kind {
-        ExprKind::List(items) => (items.first(), items.get(1..).unwrap_or_default()),
-        _ => (None, std::slice::from_ref(&list)),
-    };
-    for other in others {
-        let what = format!("more in `{key}` than one item that is written out");
-        let error = unsupported(&what, &other.span, "keep only the first interface, or the root disk");
-        building.mapper.refuse_if_set(other, &error);
-    }
-    first.map(|first| building.mapper.apply(table, first)).unwrap_or_default()
 }
 
 /// A `subnet` does not say who gets a public address, so each instance in it does.
@@ -186,16 +171,4 @@ fn public_in(subnet: &Expr, building: &mut Building) -> Option<Expr> {
         either(set, Some(unset.clone())).unwrap_or(unset)
     });
     Some(public).filter(|it| it.constant() != Some(Value::Null))
-}
-
-fn groups_by_name(list: &Expr, building: &mut Building) -> Expr {
-    let template = building.template;
-    building.mapper.items("SecurityGroups", list, &|mapper, name| {
-        if template.source_of(name, GROUP).is_some() {
-            return name.clone();
-        }
-        let help = "give its ID in `SecurityGroupIds`";
-        mapper.refuse(unsupported("finding a security group by its name", &name.span, help), &name.span);
-        Expr::unknown(&name.span)
-    })
 }

@@ -1,9 +1,14 @@
 //! The AWS types that Mortise's own types serve, and what becomes of their properties.
 
 mod attached;
+mod disks;
 mod firewall;
+mod iam;
+pub(super) mod init_keys;
 mod instance;
+mod interface;
 mod network;
+mod network_parts;
 mod stack;
 mod tags;
 mod user_data;
@@ -37,6 +42,8 @@ pub(super) mod names {
     pub const ROUTE_TABLE: &str = "AWS::EC2::RouteTable";
     pub const ROUTE: &str = "AWS::EC2::Route";
     pub const ROUTE_ASSOCIATION: &str = "AWS::EC2::SubnetRouteTableAssociation";
+    pub const USER: &str = "AWS::IAM::User";
+    pub const ACCESS_KEY: &str = "AWS::IAM::AccessKey";
     pub const HANDLE: &str = "AWS::CloudFormation::WaitConditionHandle";
     pub const WAIT: &str = "AWS::CloudFormation::WaitCondition";
 }
@@ -79,7 +86,8 @@ pub(super) enum Attribute {
 const ID: Attribute = Attribute::Formula("it.id");
 
 pub(super) fn find(written: &str) -> Option<&'static Type> {
-    TYPES.into_iter().find(|kind| kind.table.name == written)
+    let only_on_aws = network_parts::TYPES.into_iter().chain(interface::TYPES).chain(iam::TYPES);
+    TYPES.into_iter().chain(only_on_aws).find(|kind| kind.table.name == written)
 }
 
 /// A declaration's values, as expressions.

@@ -14,21 +14,16 @@ Resources:
     UpdateReplacePolicy: Retain
     Properties:
       LaunchTemplate: { Version: "1" }
-      Monitoring: !Ref Watch
+      DisableApiTermination: !Ref Watch
       HostId: !If [Watched, h-1, !Ref AWS::NoValue]
-      SecurityGroups: [default]
       KeyName: "{{resolve:ssm:key}}"
       Volumes: [{ VolumeId: vol-1 }]
-      BlockDeviceMappings:
-        - { DeviceName: /dev/sdb, VirtualName: ephemeral0 }
-        - { DeviceName: /dev/sdc }
-  Disk: { Type: AWS::EC2::Volume, DeletionPolicy: Snapshot, Properties: { Size: 1, Encrypted: true } }
+  Disk: { Type: AWS::EC2::Volume, DeletionPolicy: Snapshot, Properties: { Size: 1, Throughput: 200 } }
   Group:
     Type: AWS::EC2::SecurityGroup
     Properties:
       GroupDescription: x
       SecurityGroupIngress:
-        - { IpProtocol: icmp, FromPort: 8, ToPort: -1, CidrIp: 0.0.0.0/0 }
         - { IpProtocol: 50, SourceSecurityGroupName: default }
   Elsewhere:
     Type: AWS::EC2::SecurityGroupIngress
@@ -48,7 +43,6 @@ Resources:
   Remote: { Type: AWS::CloudFormation::Stack, Properties: { TemplateURL: "https://example.com/a.json" } }
 Outputs:
   Folded: { Value: !Ref Joined }
-  Imported: { Value: !ImportValue shared }
   Length: { Value: { Fn::Length: [a] } }
   Default: { Value: !GetAtt Vpc.DefaultSecurityGroup }
   Zones: { Value: !Select [0, !GetAZs us-east-1] }
