@@ -8,6 +8,7 @@ use mortise_model::{Diagnostic, Span, Spanned};
 use super::Template;
 use super::environment::{Environment, Meaning};
 use super::locations::{is_template, locate};
+use super::translator::Context;
 use super::types::{self, Type};
 use super::versions::Version;
 use crate::cloudformation::borrowed::{self, Borrowed};
@@ -80,6 +81,10 @@ impl Declaration {
     /// Whether it is one resource of that type, and no group of them.
     pub fn is(&self, type_name: &str) -> bool {
         self.group.is_none() && matches!(self.role, Role::Mapped(it) if it.table.name == type_name)
+    }
+
+    pub fn context(&self) -> Context {
+        self.group.as_ref().map_or(Context::Resource, |it| Context::Member(it.index_var.clone()))
     }
 
     /// Many properties have an older name too.

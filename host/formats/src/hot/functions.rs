@@ -69,6 +69,7 @@ impl Translator<'_> {
             "get_resource" => return self.get_resource(call),
             "get_attr" => return self.get_attr(call),
             "get_file" => return self.get_file(call),
+            "resource_facade" | "Fn::ResourceFacade" => return self.resource_facade(call),
             "if" => return self.choose(call),
             "Ref"
                 if call.value.text().is_some_and(|it| self.template.resources.contains_key(it)) =>
@@ -97,12 +98,7 @@ impl Translator<'_> {
 
     fn of_two(&mut self, call: &Entry) -> Option<Expr> {
         let Some((_, usage, code)) = OF_TWO.iter().find(|(name, ..)| **name == *call.key) else {
-            let help = match &*call.key {
-                "resource_facade" | "Fn::ResourceFacade" => {
-                    "pass the value to this template as a parameter"
-                }
-                _ => "compute the value with other functions, or give it as a parameter",
-            };
+            let help = "compute the value with other functions, or give it as a parameter";
             self.report.0.push(unsupported(&format!("`{}`", call.key), &call.key_span, help));
             return None;
         };

@@ -8,6 +8,7 @@ mod environments;
 mod functions;
 mod links;
 mod locations;
+mod metadata;
 mod parameters;
 mod references;
 mod resources;
@@ -105,11 +106,16 @@ pub(crate) fn read(root: &Node, blueprint: &mut Blueprint, reading: &mut Reading
         translator.named_condition(&entry.key, &entry.key_span);
     }
     for (name, declaration) in &template.resources {
-        let resource = resources::read(declaration, &mut translator);
-        blueprint.resources.insert(name.clone(), Arc::new(resource));
+        let mut resource = resources::read(declaration, &mut translator);
+        let added = metadata::deliver(declaration, &mut resource, &mut translator);
+        let both = [(name.clone(), resource)].into_iter().chain(added);
+        blueprint.resources.extend(both.map(|(name, it)| (name, Arc::new(it))));
     }
     for entry in outputs {
         blueprint.outputs.insert(entry.key.to_string(), output(entry, &mut translator));
+    }
+    if let Some(at) = &translator.facade {
+        blueprint.inputs.insert(metadata::FACADE.into(), metadata::facade_input(at));
     }
     blueprint.rules.append(&mut translator.rules);
     Some(())

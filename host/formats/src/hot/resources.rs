@@ -6,19 +6,15 @@ use mortise_model::expr::{Expr, ExprKind};
 use mortise_model::{Json, Spanned};
 
 use super::declarations::{Declaration, Role};
-use super::translator::{Context, Translator};
+use super::translator::Translator;
 use super::types::{self, Building};
 use crate::foreign::properties::{may_be_null, uncompacted};
 use crate::foreign::resources::reference;
 use crate::foreign::unsupported;
 
-const INIT: &str = "AWS::CloudFormation::Init";
-
 pub(super) fn read(it: &Declaration, translator: &mut Translator) -> Resource {
     let span = &it.span;
-    let context =
-        it.group.as_ref().map_or(Context::Resource, |it| Context::Member(it.index_var.clone()));
-    let properties = translator.within(context, |translator| properties(it, translator));
+    let properties = translator.within(it.context(), |translator| properties(it, translator));
     let typed = |ours: &str| {
         Kind::Type(Spanned { value: ours.to_owned(), span: it.written_type.span.clone() })
     };
@@ -99,19 +95,6 @@ fn parameters(mut given: Expr, module: &Blueprint, translator: &mut Translator) 
 fn order(it: &Declaration, translator: &mut Translator) -> Vec<Expr> {
     let template = translator.template;
     let mut after = depends_on(it, translator);
-    if let Some(metadata) = &it.metadata {
-        translator.value(metadata);
-        if let Some(init) =
-            metadata.entries().into_iter().flatten().find(|entry| *entry.key == *INIT)
-        {
-            let help = "do the same work in `user_data`, or in a software deployment";
-            translator.report.0.push(unsupported(
-                &format!("`{INIT}` in HOT"),
-                &init.key_span,
-                help,
-            ));
-        }
-    }
     let named = template.mentioned(it.properties.as_ref()).into_iter();
     let implied = named.flat_map(|named| types::implied_by(named, it, template));
     let others = implied

@@ -37,6 +37,8 @@ pub(super) struct Translator<'a> {
     /// For the blueprint.
     pub rules: Vec<Expr>,
     pub context: Context,
+    /// Where the template uses `resource_facade`, if it does.
+    pub facade: Option<Span>,
     /// The conditions and properties that are being written out in another's place.
     trail: Vec<String>,
     depth: usize,
@@ -55,6 +57,7 @@ impl<'a> Translator<'a> {
             report,
             rules,
             context: Context::Resource,
+            facade: None,
             trail,
             depth: 0,
             room,

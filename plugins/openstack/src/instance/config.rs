@@ -39,6 +39,11 @@ pub struct Extras {
     pub server_group: Option<String>,
     /// The name or ID of its root volume's type. With it, the instance boots from a volume.
     pub volume_type: Option<String>,
+    /// With `false` it gets no floating IP of its own. Unlike `public: false`, that suits an
+    /// external network too.
+    pub floating_ip: Option<bool>,
+    /// Who logs in. By default, the user that the target or the image names.
+    pub user: Option<String>,
 }
 
 pub type Request = steps::Request<Config>;
@@ -48,9 +53,6 @@ pub fn validate(request: &Request) -> Result<Vec<Finding>> {
     request.target.settings::<Settings>()?;
     let mut findings = Findings(NovaMetadata.findings(&config.tags).collect());
     findings.check("user-data-too-large", admit_user_data(config))?;
-    for (index, id) in config.firewalls.iter().enumerate() {
-        findings.0.extend(bad_id(id, "firewall", &format!("/firewalls/{index}")));
-    }
     let group = openstack.server_group.as_ref();
     let group = group.and_then(|id| bad_id(id, "server group", "/openstack/server_group"));
     findings.0.extend(group.map(|it| it.help("`openstack server group list` shows the IDs")));

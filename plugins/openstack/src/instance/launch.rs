@@ -8,6 +8,7 @@ use super::config::{Config, Request, admit_user_data};
 use super::flavours::{self, Flavour};
 use super::images::{self, Image};
 use super::placement::Placement;
+use super::read;
 use super::server::{self, Server};
 use crate::api::Service::Nova;
 use crate::checks::Findings;
@@ -53,8 +54,8 @@ pub fn preflight(request: &Request) -> Result<Vec<Finding>> {
     for (index, id) in config.firewalls.iter().enumerate() {
         let property = format!("/firewalls/{index}");
         if known(&[&property]) {
-            findings
-                .check("unknown-firewall", neutron::resolve::<Group>(id).map_err(at(&property)))?;
+            let found = read::group_id(id).and_then(|id| neutron::resolve::<Group>(&id));
+            findings.check("unknown-firewall", found.map_err(at(&property)))?;
         }
     }
 
@@ -91,7 +92,7 @@ pub fn launch(request: &Request, attempt: &mut Attempt, settings: &Settings) -> 
             "network_id": placement.network,
             "fixed_ips": placement.subnet.as_ref().map(|id| [json!({ "subnet_id": id })]),
             // With none, it gets the project's `default`.
-            "security_groups": Some(&config.firewalls).filter(|it| !it.is_empty()),
+            "security_groups": Some(read::group_ids(&config.firewalls)?).filter(|it| !it.is_empty()),
         }))
     })?;
     if let Some(external) = &placement.external {

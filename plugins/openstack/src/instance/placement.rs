@@ -63,7 +63,8 @@ impl Placement {
             .hint("put the instance on a private network")
             .at("/public"));
         }
-        if network.external || !public.or(settings.public).unwrap_or(true) {
+        let wants_one = public.or(config.openstack.floating_ip).or(settings.public);
+        if network.external || wants_one == Some(false) {
             return Ok(placement);
         }
         match topology::way_out(&network.id, placement.subnet.as_deref())? {

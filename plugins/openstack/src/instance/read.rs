@@ -10,7 +10,7 @@ use super::config::{Config, Request};
 use super::server::Server;
 use super::{find, flavours, images};
 use crate::api::PROJECT;
-use crate::marks;
+use crate::{marks, names};
 use crate::neutron::{self, Group, Item, Network, Port, Subnet, floating};
 use crate::settings::Settings;
 use crate::volume::cinder;
@@ -106,7 +106,8 @@ pub fn outputs(
         }
         public_ip = Some(floating.floating_ip_address.clone());
     }
-    let user = images::stated_user(settings, &request.config.portable.image);
+    let user = request.config.openstack.user.clone();
+    let user = user.or_else(|| images::stated_user(settings, &request.config.portable.image));
     let user = user.or_else(|| state.notes.get(USER).cloned());
     let mut outputs = Outputs::new(server.id.clone(), private_ip, public_ip, Transport::Ssh, user);
     outputs.zone = server.zone.clone().filter(|zone| !zone.is_empty());
@@ -114,10 +115,22 @@ pub fn outputs(
     Ok(outputs)
 }
 
+/// A name means the project's own group, though an administrator sees those of others too.
+pub fn group_id(firewall: &str) -> Result<String> {
+    if names::is_id(firewall) {
+        return Ok(firewall.to_owned());
+    }
+    Ok(names::pick(neutron::list::<Group>(&[("project_id", PROJECT)])?, firewall)?.id)
+}
+
+pub fn group_ids(firewalls: &[String]) -> Result<Vec<String>> {
+    firewalls.iter().map(|it| group_id(it)).collect()
+}
+
 /// The groups that the port should have, if it has others. With no `firewalls`, that is the one
 /// that a new port gets.
 pub fn wanted_groups(request: &Request, port: &Item<Port>) -> Result<Option<BTreeSet<String>>> {
-    let mut wanted: BTreeSet<_> = request.config.portable.firewalls.iter().cloned().collect();
+    let mut wanted = BTreeSet::from_iter(group_ids(&request.config.portable.firewalls)?);
     if wanted.is_empty() && port.port_security_enabled != Some(false) {
         let default = neutron::list::<Group>(&[("name", "default"), ("project_id", PROJECT)])?;
         wanted.extend(default.into_iter().map(|group| group.id));

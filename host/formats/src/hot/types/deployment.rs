@@ -31,7 +31,7 @@ pub(super) static DEPLOYMENT_TYPE: Type = Type {
             (
                 "name",
                 Unapplied(
-                    "deployments on one server run in the order of `depends_on`, and not of their names",
+                    "deployments on one server take turns in the order of `depends_on`, and not of their names",
                 ),
             ),
         ],

@@ -10,6 +10,9 @@ case " $HEAT_ACTIONS " in
 *) touch created && exit ;;
 esac
 
+# The deployments on one machine take turns. A daemon must not inherit the lock.
+exec 9>"/var/run/heat-config-$MORTISE_ADDRESS.lock"
+! command -v flock >/dev/null || flock 9
 rm -rf run && mkdir run || exit
 heat_outputs_path=$PWD/run/output
 export deploy_action heat_outputs_path
@@ -25,7 +28,7 @@ if [ "$HEAT_GROUP" = puppet ]; then
             apt-get update && DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=600 install -y puppet-agent
         else
             dnf install -y puppet
-        fi || exit
+        fi 9>&- || exit
     fi
     for _name in $HEAT_INPUTS deploy_action deploy_server_id deploy_stack_id deploy_resource_name heat_outputs_path; do
         # The dot keeps the value's own last line ends.
@@ -33,12 +36,12 @@ if [ "$HEAT_GROUP" = puppet ]; then
         export "FACTER_$_name=${_value%??}"
     done
     # shellcheck disable=SC2086 # Each option is one word.
-    puppet apply --color=false --detailed-exitcodes $HEAT_PUPPET_OPTIONS "$_config" >run/output.deploy_stdout 2>run/output.deploy_stderr
+    puppet apply --color=false --detailed-exitcodes $HEAT_PUPPET_OPTIONS "$_config" >run/output.deploy_stdout 2>run/output.deploy_stderr 9>&-
     _status=$?
     # Puppet says that it changed something.
     [ $_status != 2 ] || _status=0
 else
-    "./$_config" >run/output.deploy_stdout 2>run/output.deploy_stderr
+    "./$_config" >run/output.deploy_stdout 2>run/output.deploy_stderr 9>&-
     _status=$?
 fi
 cat run/output.deploy_stdout

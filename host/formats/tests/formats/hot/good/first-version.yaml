@@ -22,6 +22,11 @@ resources:
   wait:
     type: AWS::CloudFormation::WaitCondition
     properties: {Handle: {Ref: handle}, Timeout: "60"}
+  server:
+    type: OS::Nova::Server
+    metadata:
+      AWS::CloudFormation::Init: {config: {packages: {apt: {nginx: []}}}}
+    properties: {image: debian-12, flavor: m1.small, user_data: "#!/bin/sh\ncfn-init\n"}
 outputs:
   joined: {value: {"Fn::Join": ["-", [{Ref: name}, {"Fn::Base64": plain}]]}}
   selected: {value: {"Fn::Select": ["1", {"Fn::Split": [",", "a,b"]}]}}

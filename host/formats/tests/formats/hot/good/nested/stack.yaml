@@ -2,6 +2,7 @@ heat_template_version: 2016-10-14
 resources:
   tier:
     type: Shop::Tier
+    metadata: {owner: shop}
     properties: {name: front, size: null}
   renamed:
     type: Old::Value

@@ -4,4 +4,5 @@ parameters:
   size: {type: number, default: 1}
 outputs:
   note: {value: {get_file: note.txt}}
+  facade: {value: {resource_facade: metadata}}
   OS::stack_id: {value: an-id}

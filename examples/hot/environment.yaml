@@ -1,0 +1,2 @@
+parameters:
+  greeting: Hello from an environment file
