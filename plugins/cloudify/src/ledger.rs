@@ -49,18 +49,21 @@ impl Ledger {
             let known = || before.remove(life).unwrap_or_default();
             self.properties.entry(life.to_owned()).or_insert_with(known);
         }
-        for other in config.targets().chain([&config.node]).flat_map(|it| &it.ledgers) {
-            self.merge(&other.properties);
+        for instance in config.targets().chain([&config.node]) {
+            for other in &instance.ledgers {
+                // Resources that began side by side have each given the instance a life.
+                for (life, copy) in &other.properties {
+                    self.merge(if *life == other.life { life_of(instance) } else { life }, copy);
+                }
+            }
         }
     }
 
-    pub fn merge(&mut self, copies: &BTreeMap<String, Properties>) {
-        for (life, copy) in copies {
-            let Some(ours) = self.properties.get_mut(life) else { continue };
-            for (name, theirs) in copy {
-                if ours.get(name).is_none_or(|it| it.version < theirs.version) {
-                    ours.insert(name.clone(), theirs.clone());
-                }
+    pub fn merge(&mut self, life: &str, copy: &Properties) {
+        let Some(ours) = self.properties.get_mut(life) else { return };
+        for (name, theirs) in copy {
+            if ours.get(name).is_none_or(|it| it.version < theirs.version) {
+                ours.insert(name.clone(), theirs.clone());
             }
         }
     }

@@ -118,7 +118,7 @@ fn judge(task: &Task, exit: &Exit, state: &mut State) -> Result<Option<Duration>
             _ => failure,
         });
     };
-    state.ledger.merge(&reply.properties);
+    reply.properties.iter().for_each(|(life, copy)| state.ledger.merge(life, copy));
     let (failure, after) = match (reply.abort, &reply.retry) {
         (Some(why), _) => {
             return Err(exit.explain(Failure::fatal(format!("{title} gave up: {why}"))));

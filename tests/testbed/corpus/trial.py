@@ -32,6 +32,7 @@ class Trial:
     inputs: dict[str, Any] = field(default_factory=dict)
     # The target's.
     settings: dict[str, Any] = field(default_factory=dict)
+    ssh: dict[str, Any] = field(default_factory=dict)
     running: Machines | None = None
 
     @cached_property

@@ -36,6 +36,9 @@ def _with_root_disk(call: Call) -> Call:
         volumes.insert(0, root)
     params = {}
     for number, disk in enumerate(volumes, 1):
+        # moto loses the IOPS of a launch's disk, and then refuses a type that needs them.
+        if "Ebs.Iops" in disk:
+            disk.pop("Ebs.VolumeType", None)
         for key, value in ({"Ebs.VolumeSize": str(images.ROOT_GB)} | disk).items():
             params[f"BlockDeviceMapping.{number}.{key}"] = value
     return call.without(*(match[0] for match in found)).plus(**params)

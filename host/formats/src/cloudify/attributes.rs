@@ -78,28 +78,22 @@ impl Translator<'_> {
     /// sources count too.
     fn written(&mut self, instance: &Instance, in_the_end: bool, span: &Span) -> Vec<Expr> {
         let (topology, plan, id) = (self.topology, self.plan, self.id(instance));
-        let read = |this: &mut Self, writer: &Instance, last: &Stage| {
-            let of = |it| {
-                Expr::formula(
-                    "dig(it.runtime_properties, [id], null)",
-                    &[("it", &it), ("id", &id)],
-                    span,
-                )
-            };
-            this.outputs(writer, last, of, span)
+        let of = |it: Expr| {
+            Expr::formula(
+                "dig(it.runtime_properties, [id], null)",
+                &[("it", &it), ("id", &id)],
+                span,
+            )
         };
-        let mut lists = Vec::from_iter(
-            plan.stages[instance.node].last().map(|last| read(self, instance, last)),
-        );
+        let own = &plan.stages[instance.node];
+        let mut lists =
+            Vec::from_iter((!own.is_empty()).then(|| self.outputs(instance, own, &of, span)));
         for source in topology.ids().filter(|_| in_the_end) {
-            let mut linking = plan.stages[source]
-                .iter()
-                .flat_map(|it| &it.tasks)
-                .filter_map(|it| it.relationship);
-            if let Some(last) = plan.stages[source].last()
-                && linking.any(|(at, _)| topology[source].relationships[at].target == instance.node)
-            {
-                let all = self.each(source, span, |this, writer| read(this, writer, last));
+            let stages = &plan.stages[source];
+            let mut linking =
+                stages.iter().flat_map(|it| &it.tasks).filter_map(|it| it.relationship);
+            if linking.any(|(at, _)| topology[source].relationships[at].target == instance.node) {
+                let all = self.each(source, span, |this, it| this.outputs(it, stages, &of, span));
                 lists.push(Expr::formula("flatten(it)", &[("it", &all)], span));
             }
         }
@@ -115,8 +109,8 @@ impl Translator<'_> {
         }
     }
 
-    /// The instance as the type `cloudify.node` takes it, once the stage `reached` is over.
-    pub fn described(&mut self, instance: &Instance, reached: Option<&Stage>) -> Expr {
+    /// The instance as the type `cloudify.node` takes it, once these stages of it are over.
+    pub fn described(&mut self, instance: &Instance, reached: &[Stage]) -> Expr {
         let template = &self.topology[instance.node];
         let span = &template.span;
         let scope = Scope { at_hand: vec![instance.node], ..Scope::of(instance) };
@@ -139,9 +133,12 @@ impl Translator<'_> {
             _ if facts.is_empty() => {}
             _ => entries.push(("attributes", Expr::map(facts, span))),
         }
-        entries.extend(reached.map(|stage| {
-            ("ledgers", self.outputs(instance, stage, |it| field(it, "ledger"), span))
-        }));
+        if !reached.is_empty() {
+            entries.push((
+                "ledgers",
+                self.outputs(instance, reached, &|it| field(it, "ledger"), span),
+            ));
+        }
         Expr::map(entries, span)
     }
 }

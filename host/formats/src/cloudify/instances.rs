@@ -133,21 +133,25 @@ impl Translator<'_> {
         self.count(relationship.target).filter(|_| relationship.reach == Reach::All)
     }
 
-    /// A list of one output of each of the stage's members for this instance.
+    /// A list of one output of each resource with which `stages` end, for this instance. A stage
+    /// that visits several targets may find none, so the one before it counts too.
     pub fn outputs(
         &mut self,
         instance: &Instance,
-        stage: &Stage,
-        output: impl FnOnce(Expr) -> Expr,
+        stages: &[Stage],
+        output: &dyn Fn(Expr) -> Expr,
         span: &Span,
     ) -> Expr {
-        let Some(width) = self.width(instance.node, stage) else {
-            return Expr::list([output(instance.member(&stage.name, span))], span);
+        let Some((last, earlier)) = stages.split_last() else { return Expr::list([], span) };
+        let Some(width) = self.width(instance.node, last) else {
+            return Expr::list([output(instance.member(&last.name, span))], span);
         };
-        self.counted(&width, |_, offset| {
+        let members = self.counted(&width, |_, offset| {
             let first = instance.index.as_ref().map(|index| arithmetic("a * b", index, &width));
             let index = first.map_or(offset.clone(), |first| arithmetic("a + b", &first, &offset));
-            output(reference(&stage.name, &[], span).select(vec![index], span))
-        })
+            output(reference(&last.name, &[], span).select(vec![index], span))
+        });
+        let lists = Expr::list([self.outputs(instance, earlier, output, span), members], span);
+        Expr::formula("flatten(it)", &[("it", &lists)], span)
     }
 }

@@ -182,12 +182,12 @@ impl Translator<'_> {
         let (stage, own) = (&stages[at], stages::own_place(topology, this.node));
         let mut relationships = Vec::new();
         for (position, relationship) in topology[this.node].relationships.iter().enumerate() {
-            let last = plan.stages[relationship.target].last();
+            let all = &plan.stages[relationship.target];
             let visited = visited.filter(|_| stage.place == Place::Target(position)).cloned();
             let targets = match visited.or_else(|| self.only_target(this, relationship)) {
-                Some(target) => Expr::list([self.described(&target, last)], span),
+                Some(target) => Expr::list([self.described(&target, all)], span),
                 None => {
-                    self.each(relationship.target, span, |it, target| it.described(target, last))
+                    self.each(relationship.target, span, |it, target| it.described(target, all))
                 }
             };
             let entries =
@@ -196,7 +196,7 @@ impl Translator<'_> {
         }
         let is_home = stages.iter().position(|it| it.place == own) == Some(at);
         let mut entries = vec![
-            ("node", self.described(this, stages[..at].last())),
+            ("node", self.described(this, &stages[..at])),
             ("relationships", Expr::list(relationships, span)),
             ("home", Expr::literal(Value::Bool(is_home), span)),
         ];

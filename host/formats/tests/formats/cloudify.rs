@@ -152,7 +152,7 @@ fn properties_and_data_types_that_double_are_refused() {
 }
 
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(ProptestConfig { cases: 96, ..seeded() })]
 
     #[test]
     fn a_blueprint_with_a_value_of_another_shape_gives_only_errors_with_a_place_and_a_fix(

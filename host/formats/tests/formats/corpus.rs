@@ -6,8 +6,6 @@ use mortise_formats::{Folder, Formats};
 use mortise_model::blueprint::Reader;
 use mortise_model::{Json, Limits};
 
-const READ: [&str; 1] = ["cloudformation"];
-
 #[test]
 fn each_public_template_declares_the_resources_that_a_plain_parser_finds() {
     let beside = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/corpus");
@@ -17,7 +15,7 @@ fn each_public_template_declares_the_resources_that_a_plain_parser_finds() {
     };
     let expected: serde_json::Map<String, Json> = serde_json::from_slice(&expected).unwrap();
     let files = Folder::open(&corpus, &Limits::default()).unwrap();
-    for (path, expected) in expected.iter().filter(|(_, it)| READ.iter().any(|format| it["format"] == *format)) {
+    for (path, expected) in &expected {
         let (blueprint, _) = Formats::new(Limits::default()).read(path, &files, None);
         let declared = blueprint.resources.iter();
         let declared: Json = declared.filter_map(|(name, it)| Some((name, it.source_type.clone()?))).collect();

@@ -1,5 +1,6 @@
 //! The types of Cloudify's AWS and OpenStack plugins, as portable types.
 
+mod access;
 mod firewall;
 mod machine;
 
