@@ -5,6 +5,8 @@ SEEDS ?= 10000
 PYTHON := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/mortise/venv/bin/python
 
 export CARGO
+# The end-to-end tests wait more than they compute, so several files run at once.
+export MORTISE_WORKERS ?= 3
 # The plugins are built once, here, for every build of the host to embed.
 export MORTISE_COMPONENTS := $(CURDIR)/target/components
 

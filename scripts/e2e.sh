@@ -3,7 +3,8 @@
 #
 #   scripts/e2e.sh [PYTEST ARGS]      -m full: only the slow suites; -m '': everything
 #
-# MORTISE_BIN names the binary under test (default: target/debug/mortise).
+# MORTISE_BIN names the binary under test (default: target/debug/mortise). MORTISE_WORKERS says
+# how many files run at once, each in a namespace of its own (default: 1).
 set -euo pipefail
 
 repo=$(cd "$(dirname "$0")/.." && pwd)
@@ -24,9 +25,8 @@ MORTISE_BIN=$(realpath -m "${MORTISE_BIN:-$repo/target/debug/mortise}")
 export MORTISE_BIN
 cd "$repo"
 
-# The PID namespace takes every machine and daemon with it, however the run ends. Its first
-# process must reap orphans, which bash does and pytest does not, so bash must not exec.
-# unshare ignores TERM, so it stays a child of this script and dies with it.
-# shellcheck disable=SC2016 # the inner shell expands these
-setpriv --pdeathsig KILL unshare --net --pid --fork --kill-child --mount-proc \
-    bash -c 'ip link set lo up && "$@"; exit $?' e2e "$python" -m pytest "$@"
+workers=()
+if [ "${MORTISE_WORKERS:-1}" -gt 1 ]; then
+    workers=(--dist loadfile --tx "$MORTISE_WORKERS*popen//python=scripts/isolated.sh '$python'")
+fi
+exec scripts/isolated.sh "$python" -m pytest "${workers[@]}" "$@"

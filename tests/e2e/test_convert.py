@@ -66,7 +66,10 @@ def test_a_converted_template_plans_the_same_on_a_cloud(aws_shop):
 
 def test_its_rules_and_constraints_still_refuse_inputs(mortise):
     native = mortise.write("native.yaml", mortise("convert", CASES / "stack.yaml").stdout)
-    for given, words in [("Stage=live", "choose another port"), ("Password=A", "lower-case letters")]:
+    for given, words in [
+        ("Stage=live", "choose another port"),
+        ("Password=A", "lower-case letters"),
+    ]:
         [found] = mortise.json("check", native, "-i", given, status=1)["diagnostics"]
         assert (found["code"], found["help"]) == ("invalid-input", words)
 

@@ -114,7 +114,8 @@ impl Schema {
     /// The `x-help` nearest above the keyword that failed.
     fn authors_help(&self, error: &ValidationError<'_>) -> Option<String> {
         let path = error.schema_path().as_str();
-        let mut parents = path.rmatch_indices('/').filter_map(|(at, _)| self.source.pointer(&path[..at]));
+        let mut parents =
+            path.rmatch_indices('/').filter_map(|(at, _)| self.source.pointer(&path[..at]));
         parents.find_map(|schema| schema["x-help"].as_str()).map(str::to_owned)
     }
 

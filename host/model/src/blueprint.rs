@@ -42,7 +42,8 @@ impl Blueprint {
 
     pub fn expressions_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
         let outputs = self.outputs.values_mut().map(|output| &mut output.value);
-        let resources = self.resources.values_mut().flat_map(|it| Arc::make_mut(it).expressions_mut());
+        let resources =
+            self.resources.values_mut().flat_map(|it| Arc::make_mut(it).expressions_mut());
         resources.chain(outputs).chain(&mut self.rules)
     }
 }

@@ -52,7 +52,9 @@ impl Config {
         let Some(sets) = &self.sets else {
             return vec![(('0'..='z').filter(char::is_ascii_alphanumeric).collect(), 0)];
         };
-        sets.iter().map(|set| (set.characters.chars().collect(), set.min.unwrap_or(1).into())).collect()
+        sets.iter()
+            .map(|set| (set.characters.chars().collect(), set.min.unwrap_or(1).into()))
+            .collect()
     }
 }
 

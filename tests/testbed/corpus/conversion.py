@@ -26,7 +26,9 @@ def assert_same_plan(source: Deployment, native: Deployment, inputs: Sequence[Ar
     graphs = [
         {
             each["name"]: (each["type"], {*each["depends_on"]})
-            for each in stack.mortise.json("check", str(stack.file), *inputs, status=None)["resources"]
+            for each in stack.mortise.json("check", str(stack.file), *inputs, status=None)[
+                "resources"
+            ]
         }
         for stack in (source, native)
     ]

@@ -172,7 +172,9 @@ impl Source {
 /// Where an environment file is, as seen from the blueprint's folder.
 fn place(file: &Path, root: &Path) -> Place {
     let file = file.canonicalize().unwrap_or_else(|_| file.to_owned());
-    let names = |path: &Path| -> Vec<_> { path.iter().map(|it| it.to_string_lossy().into_owned()).collect() };
+    let names = |path: &Path| -> Vec<_> {
+        path.iter().map(|it| it.to_string_lossy().into_owned()).collect()
+    };
     if let Ok(inside) = file.strip_prefix(root) {
         return Place::Inside(names(inside).join("/"));
     }

@@ -129,7 +129,8 @@ pub async fn check_declared(
             ("inputs", [Key::Name(name), ..]) if !blueprint.inputs.contains_key(name) => {
                 errors.push(unknown_input(name, blueprint, Some(span)));
             }
-            _ if Resource::named_by(root).is_none_or(|it| blueprint.resources.contains_key(it)) => {}
+            _ if Resource::named_by(root).is_none_or(|it| blueprint.resources.contains_key(it)) => {
+            }
             _ => errors.push(unknown_reference(root, blueprint, span)),
         });
     }

@@ -13,8 +13,8 @@ use mortise_model::{Address, Diagnostic, Value};
 use super::inputs::unknown_input;
 use super::scope::{Before, Each, expansion_order};
 use super::{
-    Allowance, Facts, Frame, Graph, Group, InputRule, Member, Node, NodeId, Part, Role, Rollout, Slot,
-    Variable,
+    Allowance, Facts, Frame, Graph, Group, InputRule, Member, Node, NodeId, Part, Role, Rollout,
+    Slot, Variable,
 };
 use crate::context::{Binding, Context};
 
@@ -278,7 +278,10 @@ impl Expansion<'_> {
         if seconds.is_none() {
             self.wrong("timeout", "a whole number of seconds, up to a year", &value, expr);
         }
-        Arc::new(Resource { timeout: seconds.map(Duration::from_secs), ..Resource::clone(resource) })
+        Arc::new(Resource {
+            timeout: seconds.map(Duration::from_secs),
+            ..Resource::clone(resource)
+        })
     }
 
     fn target(

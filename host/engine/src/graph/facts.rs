@@ -51,7 +51,8 @@ impl Facts {
                 answers.push(("region", source.map(|it| it?.details.shift_remove("region"))));
             }
             if is_sought("account") && !is_check {
-                answers.push(("account", accounts.identify(target).await.map(|it| Some(it?.account))));
+                answers
+                    .push(("account", accounts.identify(target).await.map(|it| Some(it?.account))));
             }
             for (name, answer) in answers {
                 match answer {
@@ -79,7 +80,8 @@ impl Facts {
                 return Err(diagnose(&needs, failure.clone(), span));
             }
             let error = Diagnostic::error("missing-setting", format!("{needs}, which has none"));
-            let help = format!("add a line like `{line}` to `[targets.{}]` in config.toml", self.target);
+            let help =
+                format!("add a line like `{line}` to `[targets.{}]` in config.toml", self.target);
             return Err(error.help(help).at(span).into());
         }
         select(&self.known, path, "deployment", span)

@@ -82,7 +82,8 @@ fn respell(value: Value, schema: &Json) -> Value {
         None => value,
         Some(_) if text.is_empty() => split["empty"].clone().into(),
         Some(separator) => {
-            let item = |it: &str| Value::String(if split["trim"] == true { it.trim() } else { it }.into());
+            let item =
+                |it: &str| Value::String(if split["trim"] == true { it.trim() } else { it }.into());
             Value::List(text.split(separator).map(item).collect())
         }
     }

@@ -140,7 +140,8 @@ pub fn expansion_order(blueprint: &Blueprint) -> Vec<usize> {
         let mut needs = Vec::new();
         for expr in repeat.chain(&resource.when).chain(inputs) {
             expr.references(&mut |root, path, _| {
-                let group = Resource::named_by(root).and_then(|it| blueprint.resources.get_full(it));
+                let group =
+                    Resource::named_by(root).and_then(|it| blueprint.resources.get_full(it));
                 let group = group.filter(|it| it.2.repeat.is_some());
                 needs.extend(group.filter(|_| path.is_empty()).map(|it| it.0));
             });

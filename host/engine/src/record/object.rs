@@ -222,7 +222,10 @@ impl Spec {
     /// The files that differ from those of `before`, as the config names them.
     pub fn changed_files(&self, before: &Self) -> Vec<String> {
         let named = |spec: &Self| -> FileSet {
-            spec.files.iter().map(|(path, it)| (files::relative(&spec.folder, path), it.clone())).collect()
+            spec.files
+                .iter()
+                .map(|(path, it)| (files::relative(&spec.folder, path), it.clone()))
+                .collect()
         };
         let (now, mut then) = (named(self), named(before));
         let mut changed: Vec<_> = now

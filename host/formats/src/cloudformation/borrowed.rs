@@ -3,10 +3,10 @@
 use mortise_model::expr::Expr;
 use mortise_model::{Span, Spanned};
 
+use super::Template;
 use super::declarations::{Declaration, RESOURCE, Role};
 use super::references::compute;
 use super::types::{self, Attribute, Config, Type, Written};
-use super::Template;
 use crate::document::{Content, Node};
 use crate::foreign::properties::Mapper;
 
@@ -37,7 +37,8 @@ impl Borrowed {
         let resources = [(name, declaration)].into();
         let template = Template { is_heat: true, resources, ..Template::default() };
         let written = Written { properties: properties.clone(), when: None, after: Vec::new() };
-        match types::configure(&template, &[(name, written)].into(), mapper.reborrow()).remove(name) {
+        match types::configure(&template, &[(name, written)].into(), mapper.reborrow()).remove(name)
+        {
             Some(Config { with, timeout_seconds }) => (with, timeout_seconds),
             None => (Expr::unknown(at), None),
         }
@@ -50,7 +51,9 @@ impl Borrowed {
             None => self.0.reference,
         };
         match how {
-            Attribute::Formula(code) | Attribute::Near(code, _) => Some(compute(code, name, None, at)),
+            Attribute::Formula(code) | Attribute::Near(code, _) => {
+                Some(compute(code, name, None, at))
+            }
             _ => None,
         }
     }

@@ -21,7 +21,11 @@ impl<'a> Call<'a> {
             if let Content::Scalar(scalar) = &mut argument.content {
                 scalar.style = Style::Text;
             }
-            return Some(Self { name: tag.strip_prefix('!').unwrap_or(tag), argument, span: &node.span });
+            return Some(Self {
+                name: tag.strip_prefix('!').unwrap_or(tag),
+                argument,
+                span: &node.span,
+            });
         }
         let [Entry { key, key_span, value }] = node.entries()? else { return None };
         let name = key.strip_prefix("Fn::").or((**key == *"Ref").then_some(key))?;

@@ -27,7 +27,8 @@ impl Translator<'_> {
     pub fn named_condition(&mut self, name: &str, at: &Span) -> Option<Expr> {
         let conditions = &self.template.conditions;
         let Some(node) = conditions.get(name) else {
-            let error = Diagnostic::error("unknown-reference", format!("there is no condition `{name}`"));
+            let error =
+                Diagnostic::error("unknown-reference", format!("there is no condition `{name}`"));
             self.report.0.push(error.at(at).suggest(name, conditions.keys().copied()));
             return None;
         };
@@ -84,7 +85,8 @@ impl Translator<'_> {
                 let tests = call.argument.items().filter(|items| !items.is_empty());
                 let tests = tests.or_else(|| self.misused(call, "[CONDITION, CONDITION]"))?;
                 let tests = Expr::list(tests.iter().map(|it| self.test(it)), call.span);
-                let code = if name == "And" { "it.all(test, test)" } else { "it.exists(test, test)" };
+                let code =
+                    if name == "And" { "it.all(test, test)" } else { "it.exists(test, test)" };
                 Some(Expr::formula(code, &[("it", &tests)], call.span))
             }
         }
@@ -119,10 +121,16 @@ impl Translator<'_> {
             stray.severity = mortise_model::Severity::Warning;
         }
         let help = description(fields.get("AssertDescription"), self.report);
-        let error = Diagnostic::error("invalid-input", format!("the parameters break the rule `{rule}`"));
+        let error =
+            Diagnostic::error("invalid-input", format!("the parameters break the rule `{rule}`"));
         let error = error.at(&test.span).help(help.unwrap_or("give values that meet it".into()));
         let holds = Expr::literal(Value::Bool(true), &test.span);
-        Some(Expr::conditional(self.test(test), holds, Expr::refusal(error, &test.span), &test.span))
+        Some(Expr::conditional(
+            self.test(test),
+            holds,
+            Expr::refusal(error, &test.span),
+            &test.span,
+        ))
     }
 }
 

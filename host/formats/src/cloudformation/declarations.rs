@@ -43,7 +43,9 @@ pub(super) enum Role<'a> {
     /// One of Mortise's types serves.
     Mapped(&'static Type),
     /// It only joins others, and is made as a part of one of them.
-    Folded { into: &'a str },
+    Folded {
+        into: &'a str,
+    },
     Nested(Kind),
     /// A plugin may declare its type.
     Other,

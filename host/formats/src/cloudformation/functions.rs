@@ -55,7 +55,8 @@ impl<'a> Translator<'a> {
     pub fn value(&mut self, node: &Node) -> Expr {
         let span = &node.span;
         if self.depth > self.limits.nesting {
-            let what = format!("values and what they name are nested more than {} deep", self.depth - 1);
+            let what =
+                format!("values and what they name are nested more than {} deep", self.depth - 1);
             self.report.0.push(past_limit(what, "flatten them", "nesting").at(span));
             self.repeated = usize::MAX;
             return Expr::unknown(span);
@@ -66,7 +67,10 @@ impl<'a> Translator<'a> {
             (_, Content::Scalar(scalar)) => {
                 self.check_text(&scalar.text, span);
                 let value = scalars::scalar(scalar, node, self.report);
-                Some(Expr::literal(if self.as_text { yaml_text(value) } else { value }.into(), span))
+                Some(Expr::literal(
+                    if self.as_text { yaml_text(value) } else { value }.into(),
+                    span,
+                ))
             }
             (_, Content::List(items)) => Some(self.list(items, span)),
             (_, Content::Map(entries)) => self.map(entries, span),
@@ -98,7 +102,8 @@ impl<'a> Translator<'a> {
         let (limit, before) = (self.limits.alias_nodes, self.repeated);
         self.repeated = before.saturating_add(values);
         if before <= limit && self.repeated > limit {
-            let what = format!("conditions and mappings are repeated into more than {limit} values");
+            let what =
+                format!("conditions and mappings are repeated into more than {limit} values");
             self.report.0.push(past_limit(what, "use them less", "alias_nodes").at(at));
         }
         (self.repeated <= limit).then_some(())
@@ -112,7 +117,8 @@ impl<'a> Translator<'a> {
     }
 
     fn list(&mut self, items: &[Node], span: &Span) -> Expr {
-        let items: Vec<_> = items.iter().map(|it| self.value(it)).filter(|it| !is_null(it)).collect();
+        let items: Vec<_> =
+            items.iter().map(|it| self.value(it)).filter(|it| !is_null(it)).collect();
         let has_gaps = items.iter().any(may_be_null);
         compacted(Expr::list(items, span), has_gaps)
     }
@@ -124,7 +130,12 @@ impl<'a> Translator<'a> {
                 return None;
             }
             let message = format!("`{}` must be the only key of its map", call.key);
-            self.report.error("bad-call", message, &call.key_span, "check the indentation around it");
+            self.report.error(
+                "bad-call",
+                message,
+                &call.key_span,
+                "check the indentation around it",
+            );
             return None;
         }
         let mut written = indexmap::IndexMap::new();
@@ -166,9 +177,12 @@ impl<'a> Translator<'a> {
             }
             "Split" => self.formula::<2>(call, "[DELIMITER, TEXT]", "split(b, a)"),
             "Replace" => self.formula::<2>(call, "[MAP, TEXT]", "substitute(b, a)"),
-            "Cidr" => self.formula::<3>(call, "[NETWORK, COUNT, BITS]", "subnets(a, int(b), int(c))"),
+            "Cidr" => {
+                self.formula::<3>(call, "[NETWORK, COUNT, BITS]", "subnets(a, int(b), int(c))")
+            }
             "If" => {
-                let [name, then, otherwise] = self.arguments(call, "[CONDITION, THEN, OTHERWISE]")?;
+                let [name, then, otherwise] =
+                    self.arguments(call, "[CONDITION, THEN, OTHERWISE]")?;
                 let test = self.condition_called(name);
                 Some(Expr::conditional(test, self.value(then), self.value(otherwise), span))
             }
@@ -201,7 +215,11 @@ impl<'a> Translator<'a> {
         }
     }
 
-    pub fn arguments<'n, const N: usize>(&mut self, call: &'n Call, form: &str) -> Option<[&'n Node; N]> {
+    pub fn arguments<'n, const N: usize>(
+        &mut self,
+        call: &'n Call,
+        form: &str,
+    ) -> Option<[&'n Node; N]> {
         let items = call.argument.items().filter(|_| call.argument.tag.is_none());
         let items = items.and_then(|items| <&[Node; N]>::try_from(items).ok());
         items.map(<[Node; N]>::each_ref).or_else(|| self.misused(call, form))
@@ -215,7 +233,12 @@ impl<'a> Translator<'a> {
     }
 
     /// In `code`, the arguments are `a`, `b` and `c`.
-    pub fn formula<const N: usize>(&mut self, call: &Call, form: &str, code: &'static str) -> Option<Expr> {
+    pub fn formula<const N: usize>(
+        &mut self,
+        call: &Call,
+        form: &str,
+        code: &'static str,
+    ) -> Option<Expr> {
         let arguments = self.arguments::<N>(call, form)?.map(|it| self.text(it));
         let holes: Vec<_> = ["a", "b", "c"].into_iter().zip(&arguments).collect();
         Some(Expr::formula(code, &holes, call.span))
@@ -223,13 +246,21 @@ impl<'a> Translator<'a> {
 
     fn join(&mut self, call: &Call) -> Option<Expr> {
         let [separator, list] = self.arguments(call, "[DELIMITER, LIST]")?.map(|it| self.text(it));
-        let (ExprKind::List(items), ExprKind::Literal(Value::String(text))) = (&list.kind, &separator.kind)
+        let (ExprKind::List(items), ExprKind::Literal(Value::String(text))) =
+            (&list.kind, &separator.kind)
         else {
-            return Some(Expr::formula("join(a, b)", &[("a", &list), ("b", &separator)], call.span));
+            return Some(Expr::formula(
+                "join(a, b)",
+                &[("a", &list), ("b", &separator)],
+                call.span,
+            ));
         };
         // As a template it keeps the place of each part.
         let separated = items.iter().enumerate().flat_map(|(at, item)| {
-            (at > 0 && !text.is_empty()).then(|| separator.clone()).into_iter().chain([item.clone()])
+            (at > 0 && !text.is_empty())
+                .then(|| separator.clone())
+                .into_iter()
+                .chain([item.clone()])
         });
         Some(Expr::template(separated, call.span))
     }
@@ -242,11 +273,22 @@ impl<'a> Translator<'a> {
         let zones = Expr::formula(code, &[("own", &own)], span);
         let region = self.text(argument);
         let is_blank = |it: Value| it == Value::Null || it.as_str() == Some("");
-        if region.constant().is_some_and(is_blank) || calls::named(argument).as_deref() == Some("AWS::Region") {
+        if region.constant().is_some_and(is_blank)
+            || calls::named(argument).as_deref() == Some("AWS::Region")
+        {
             return zones;
         }
-        let error = unsupported("listing the zones of another region", span, "give `\"\"` for the target's");
-        let holes = [("it", &region), ("own", &own), ("zones", &zones), ("refusal", &Expr::refusal(error, span))];
+        let error = unsupported(
+            "listing the zones of another region",
+            span,
+            "give `\"\"` for the target's",
+        );
+        let holes = [
+            ("it", &region),
+            ("own", &own),
+            ("zones", &zones),
+            ("refusal", &Expr::refusal(error, span)),
+        ];
         Expr::formula("it == '' || it == own ? zones : refusal", &holes, span)
     }
 }

@@ -15,9 +15,11 @@ impl Translator<'_> {
                 refuse_macro("DefaultValue", call.span, self.report);
                 return None;
             }
-            let [mapping, row, column, default] = [mapping, row, column, default].map(|it| self.text(it));
+            let [mapping, row, column, default] =
+                [mapping, row, column, default].map(|it| self.text(it));
             let table = self.look_up(&[mapping], call)?;
-            let holes = [("table", &table), ("row", &row), ("column", &column), ("otherwise", &default)];
+            let holes =
+                [("table", &table), ("row", &row), ("column", &column), ("otherwise", &default)];
             let code = "row in table && column in table[row] ? table[row][column] : otherwise";
             return Some(Expr::formula(code, &holes, call.span));
         }
@@ -36,8 +38,11 @@ impl Translator<'_> {
                 Some(Value::Map(inner)) => entries = inner,
                 Some(_) => break,
                 None => {
-                    let error = Diagnostic::error("unknown-reference", format!("{within} has no `{key}`"));
-                    self.report.0.push(error.at(span).suggest(key, entries.keys().map(String::as_str)));
+                    let error =
+                        Diagnostic::error("unknown-reference", format!("{within} has no `{key}`"));
+                    self.report
+                        .0
+                        .push(error.at(span).suggest(key, entries.keys().map(String::as_str)));
                     return None;
                 }
             }

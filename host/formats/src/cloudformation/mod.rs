@@ -89,8 +89,9 @@ pub(crate) fn read(root: &Node, blueprint: &mut Blueprint, reading: &mut Reading
         report.0.push(unsupported(&format!("`{}`", entry.key), &entry.key_span, help));
     }
     let [parameters, rules, mappings, conditions, resources, outputs] =
-        ["Parameters", "Rules", "Mappings", "Conditions", "Resources", "Outputs"]
-            .map(|key| top.get(key).map_or_else(Vec::new, |node| calls::section(key, node, report)));
+        ["Parameters", "Rules", "Mappings", "Conditions", "Resources", "Outputs"].map(|key| {
+            top.get(key).map_or_else(Vec::new, |node| calls::section(key, node, report))
+        });
     if let Some(first_extra) = resources.get(reading.limits.resources) {
         let what = format!("there are more than {} resources", reading.limits.resources);
         report.0.push(past_limit(what, "split the stack", "resources").at(&first_extra.key_span));
@@ -116,7 +117,9 @@ pub(crate) fn read(root: &Node, blueprint: &mut Blueprint, reading: &mut Reading
         template.parameters.insert(&entry.key, reads);
     }
     for entry in resources {
-        template.resources.insert(&entry.key, declarations::read(entry, &blueprint.folder, reading));
+        template
+            .resources
+            .insert(&entry.key, declarations::read(entry, &blueprint.folder, reading));
     }
     types::init_keys::decide(&mut template, &mut reading.report);
     folding::decide(&mut template, &outputs, &mut reading.report);
@@ -152,7 +155,9 @@ fn mapping(entry: &Entry, report: &mut Report) -> Value {
     fn textual(data: Json) -> Json {
         match data {
             Json::Array(items) => items.into_iter().map(textual).collect(),
-            Json::Object(entries) => entries.into_iter().map(|(key, it)| (key, textual(it))).collect(),
+            Json::Object(entries) => {
+                entries.into_iter().map(|(key, it)| (key, textual(it))).collect()
+            }
             scalar => yaml_text(scalar),
         }
     }
@@ -178,7 +183,8 @@ fn output(entry: &Entry, translator: &mut Translator) -> Output {
     if let Some(export) = fields.entry("Export") {
         translator.value(&export.value);
         let warning = Diagnostic::warning("not-applied", "`Export` is not applied");
-        let help = "to import it, copy it from `mortise outputs` to the target's `settings.exports`";
+        let help =
+            "to import it, copy it from `mortise outputs` to the target's `settings.exports`";
         translator.report.0.push(warning.at(&export.key_span).help(help));
     }
     let mut value = fields.get("Value").map_or(Expr::unknown(span), |it| translator.output(it));

@@ -16,8 +16,12 @@ const ITEM: Shape = Shape::new(
 const BESIDE: [&str; 2] = ["Tags", "StackPolicy"];
 
 /// None if the file has none of those forms.
-pub(crate) fn read_parameter_file(root: &Node, report: &mut Report) -> Option<IndexMap<String, Given>> {
-    let is_item = |it: &Node| it.entries().is_some() || it.text().is_some_and(|it| it.contains('='));
+pub(crate) fn read_parameter_file(
+    root: &Node,
+    report: &mut Report,
+) -> Option<IndexMap<String, Given>> {
+    let is_item =
+        |it: &Node| it.entries().is_some() || it.text().is_some_and(|it| it.contains('='));
     let is_list = |node: &Node| node.items().is_some_and(|items| items.iter().all(is_item));
     let mut parameters = root;
     if !is_list(root) {

@@ -18,8 +18,11 @@ pub(super) const REGION: &str = "deployment.provider == 'openstack' ? 'ap-southe
     : deployment.provider == 'aws' || has(deployment.region) ? deployment.region : 'us-east-1'";
 
 const PSEUDO: [(&str, &str); 8] = [
-    ("AWS::AccountId", "deployment.provider == 'local' && !has(deployment.account) \
-         ? '000000000000' : string(deployment.account)"),
+    (
+        "AWS::AccountId",
+        "deployment.provider == 'local' && !has(deployment.account) \
+         ? '000000000000' : string(deployment.account)",
+    ),
     ("AWS::NotificationARNs", "[]"),
     ("AWS::NoValue", "null"),
     (
@@ -40,7 +43,8 @@ const PSEUDO: [(&str, &str); 8] = [
 impl<'a> Translator<'a> {
     pub fn reference(&mut self, call: &Call) -> Option<Expr> {
         let node = &call.argument;
-        let name = node.text().filter(|_| node.tag.is_none()).or_else(|| self.misused(call, "NAME"))?;
+        let name =
+            node.text().filter(|_| node.tag.is_none()).or_else(|| self.misused(call, "NAME"))?;
         let help = match name.contains('.') {
             true => "to read an attribute, use `Fn::GetAtt`",
             false => "declare it under `Parameters` or `Resources`",
@@ -65,7 +69,9 @@ impl<'a> Translator<'a> {
         if !template.resources.contains_key(name) {
             let names = template.parameters.keys().chain(template.resources.keys()).copied();
             let meant = nearest(name, names.chain(PSEUDO.map(|(pseudo, _)| pseudo)));
-            let help = pasted(name).or(meant.map(|it| format!("did you mean `{it}`?"))).unwrap_or(help.into());
+            let help = pasted(name)
+                .or(meant.map(|it| format!("did you mean `{it}`?")))
+                .unwrap_or(help.into());
             self.report.error("unknown-reference", format!("nothing is called `{name}`"), at, help);
             return None;
         }
@@ -88,7 +94,8 @@ impl<'a> Translator<'a> {
         let parts = node.items().and_then(<[_]>::split_first).filter(|(_, rest)| !rest.is_empty());
         let parts = parts.and_then(|(first, rest)| Some((first.text()?, &first.span, rest)));
         let (name, at, rest) = parts.or_else(|| self.misused(call, "[RESOURCE, ATTRIBUTE]"))?;
-        let path: Option<Vec<_>> = rest.iter().map(|it| it.text().filter(|_| it.tag.is_none())).collect();
+        let path: Option<Vec<_>> =
+            rest.iter().map(|it| it.text().filter(|_| it.tag.is_none())).collect();
         let Some(path) = path else {
             let help = "write its name out, and choose between attributes with `Fn::If`";
             self.report.0.push(unsupported("computing an attribute's name", &rest[0].span, help));
@@ -113,7 +120,10 @@ impl<'a> Translator<'a> {
             }
             _ => return Some(reference(name, &attribute.split('.').collect::<Vec<_>>(), at)),
         };
-        let error = Diagnostic::error("unknown-reference", format!("`{name}` has no attribute `{attribute}`"));
+        let error = Diagnostic::error(
+            "unknown-reference",
+            format!("`{name}` has no attribute `{attribute}`"),
+        );
         self.report.0.push(error.at(at).suggest(attribute, known));
         None
     }
@@ -122,7 +132,8 @@ impl<'a> Translator<'a> {
     fn resource(&mut self, name: &str, at: &Span) -> Option<&'a Declaration<'a>> {
         let resources = &self.template.resources;
         let Some(declaration) = resources.get(name) else {
-            let error = Diagnostic::error("unknown-reference", format!("there is no resource `{name}`"));
+            let error =
+                Diagnostic::error("unknown-reference", format!("there is no resource `{name}`"));
             self.report.0.push(error.at(at).suggest(name, resources.keys().copied()));
             return None;
         };
@@ -130,10 +141,16 @@ impl<'a> Translator<'a> {
         match (&declaration.role, self.place) {
             (_, Place::Condition) => {
                 let message = format!("a condition cannot read the resource `{name}`");
-                self.report.error("unknown-until-apply", message, at, "use parameters and mappings");
+                self.report.error(
+                    "unknown-until-apply",
+                    message,
+                    at,
+                    "use parameters and mappings",
+                );
             }
             (Role::Folded { into, .. }, Place::Resource | Place::Output) => {
-                let help = format!("it is made as a part of `{into}`, and has no ID of its own here");
+                let help =
+                    format!("it is made as a part of `{into}`, and has no ID of its own here");
                 self.report.0.push(unsupported(&format!("reading `{name}`"), at, help));
             }
             _ => return Some(declaration),
@@ -141,7 +158,14 @@ impl<'a> Translator<'a> {
         None
     }
 
-    fn read(&mut self, of: &Declaration, kind: &Type, what: &str, how: Attribute, at: &Span) -> Option<Expr> {
+    fn read(
+        &mut self,
+        of: &Declaration,
+        kind: &Type,
+        what: &str,
+        how: Attribute,
+        at: &Span,
+    ) -> Option<Expr> {
         match how {
             Attribute::Formula(code) => Some(self.compute(code, of.name, at)),
             Attribute::Near(code, why) => {
@@ -153,7 +177,12 @@ impl<'a> Translator<'a> {
             Attribute::Property(property) if of.property(property).is_some() => {
                 let path = format!("{}.{property}", of.name);
                 if self.trail.contains(&path) {
-                    self.report.error("cycle", format!("`{path}` needs itself"), at, "remove this link");
+                    self.report.error(
+                        "cycle",
+                        format!("`{path}` needs itself"),
+                        at,
+                        "remove this link",
+                    );
                     return None;
                 }
                 let value = self.write_again(&path, of.property(property)?, at, Self::text)?;
@@ -165,7 +194,11 @@ impl<'a> Translator<'a> {
                     Attribute::Property(property) => format!("set `{property}` on `{}`", of.name),
                     _ => "remove what reads it".to_owned(),
                 };
-                self.report.0.push(unsupported(&format!("`{what}` of `{}`", kind.table.name), at, help));
+                self.report.0.push(unsupported(
+                    &format!("`{what}` of `{}`", kind.table.name),
+                    at,
+                    help,
+                ));
                 None
             }
         }
@@ -188,6 +221,7 @@ pub(super) fn compute(code: &'static str, name: &str, address: Option<&str>, at:
         }
     };
     let name_itself = Expr::literal(Value::String(name.into()), at);
-    let holes = [("it", &reference(name, &[], at)), ("name", &name_itself), ("public_ip", &public_ip)];
+    let holes =
+        [("it", &reference(name, &[], at)), ("name", &name_itself), ("public_ip", &public_ip)];
     Expr::formula(code, &holes, at)
 }

@@ -27,7 +27,8 @@ pub(super) fn read(mut translator: Translator, blueprint: &mut Blueprint) {
     let mapper = Mapper::new(translator.report, &mut blueprint.rules);
     let mut configs = types::configure(template, &written, mapper);
     for (name, it) in &template.resources {
-        let Some((config, Written { when, mut after, .. })) = configs.remove(name).zip(written.remove(name))
+        let Some((config, Written { when, mut after, .. })) =
+            configs.remove(name).zip(written.remove(name))
         else {
             continue;
         };
@@ -64,14 +65,19 @@ fn translate(it: &Declaration, translator: &mut Translator) -> Written {
     }
     let after = it.depends_on().iter().filter_map(|node| dependency(node, translator)).collect();
     check_policies(it, translator);
-    Written { properties, when: it.fields.get("Condition").map(|it| translator.condition_called(it)), after }
+    Written {
+        properties,
+        when: it.fields.get("Condition").map(|it| translator.condition_called(it)),
+        after,
+    }
 }
 
 fn dependency(node: &Node, translator: &mut Translator) -> Option<Expr> {
     let (resources, report) = (&translator.template.resources, &mut *translator.report);
     let name = calls::is_constant(node, report).then(|| report.prose("DependsOn", node))??;
     if !resources.contains_key(name) {
-        let error = Diagnostic::error("unknown-reference", format!("there is no resource `{name}`"));
+        let error =
+            Diagnostic::error("unknown-reference", format!("there is no resource `{name}`"));
         report.0.push(error.at(&node.span).suggest(name, resources.keys().copied()));
         return None;
     }
@@ -89,17 +95,28 @@ fn check_policies(it: &Declaration, translator: &mut Translator) {
         && (replacement == "Retain") != it.is_retained()
     {
         let help = "a resource is kept both when it is replaced and when it is removed, or in neither case";
-        report.0.push(unsupported("an `UpdateReplacePolicy` other than the `DeletionPolicy`", at, help));
+        report.0.push(unsupported(
+            "an `UpdateReplacePolicy` other than the `DeletionPolicy`",
+            at,
+            help,
+        ));
     }
 }
 
-fn policy<'a>(it: &Declaration<'a>, key: &str, known: &[&str], report: &mut Report) -> Option<(&'a str, &'a Span)> {
+fn policy<'a>(
+    it: &Declaration<'a>,
+    key: &str,
+    known: &[&str],
+    report: &mut Report,
+) -> Option<(&'a str, &'a Span)> {
     let node = it.fields.get(key)?;
     let error = match Call::of(node).is_none().then(|| report.prose(key, node)) {
         None => unsupported(&format!("computing `{key}`"), &node.span, "write it out"),
         Some(None) => return None,
         Some(Some(policy)) if known.contains(&policy) => return Some((policy, &node.span)),
-        Some(Some("Snapshot")) => unsupported("taking a snapshot", &node.span, "use `Retain` or `Delete`"),
+        Some(Some("Snapshot")) => {
+            unsupported("taking a snapshot", &node.span, "use `Retain` or `Delete`")
+        }
         Some(Some(other)) => Diagnostic::error("bad-value", format!("`{other}` is not a `{key}`"))
             .at(&node.span)
             .suggest(other, known.iter().copied()),
@@ -112,19 +129,25 @@ fn policy<'a>(it: &Declaration<'a>, key: &str, known: &[&str], report: &mut Repo
 fn check_handles(translator: &mut Translator) {
     let resources = &translator.template.resources;
     let waits = resources.values().filter(|it| it.is(names::WAIT));
-    let waits: Vec<_> = waits.filter_map(|wait| Some((wait, Call::of(wait.property("Handle")?)?))).collect();
+    let waits: Vec<_> =
+        waits.filter_map(|wait| Some((wait, Call::of(wait.property("Handle")?)?))).collect();
     let own: HashSet<_> = waits.iter().map(|(_, call)| &call.argument.span).collect();
     let passed = translator.mentions.iter().filter(|(_, span)| !own.contains(span));
     let passed: HashSet<_> = passed.map(|(name, _)| *name).collect();
     for (wait, call) in &waits {
         let handle = call.argument.text().and_then(|name| resources.get(name));
         let is_needed = wait.property("Count").and_then(Node::text) != Some("0");
-        if let Some(handle) = handle.filter(|it| it.is(names::HANDLE) && is_needed && !passed.contains(it.name)) {
+        if let Some(handle) =
+            handle.filter(|it| it.is(names::HANDLE) && is_needed && !passed.contains(it.name))
+        {
             let message = format!(
                 "`{}` reaches no machine and no output, so nothing can signal `{}`",
                 handle.name, wait.name
             );
-            let help = format!("pass `Ref: {}` to an instance's `UserData`, and signal it there", handle.name);
+            let help = format!(
+                "pass `Ref: {}` to an instance's `UserData`, and signal it there",
+                handle.name
+            );
             translator.report.error("unsignalled-wait", message, &call.argument.span, help);
         }
     }

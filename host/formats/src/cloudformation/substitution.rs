@@ -32,9 +32,15 @@ impl Translator<'_> {
                 rest = after;
                 continue;
             }
-            let Some((name, after)) = opened.split_once('}').filter(|it| !it.0.contains('\n')) else {
+            let Some((name, after)) = opened.split_once('}').filter(|it| !it.0.contains('\n'))
+            else {
                 let help = "close it with `}`, or write `${!` for the text `${`";
-                self.report.error("bad-call", "this `${` is never closed", &place(node, offset, 2), help);
+                self.report.error(
+                    "bad-call",
+                    "this `${` is never closed",
+                    &place(node, offset, 2),
+                    help,
+                );
                 return None;
             };
             let span = place(node, offset, name.chars().count() + 3);
@@ -42,7 +48,9 @@ impl Translator<'_> {
                 Some(value) => self.write_again("", value, &span, Self::text),
                 None => self.variable(name.trim(), &span),
             };
-            parts.extend(Some(part.unwrap_or_else(|| Expr::unknown(&span))).filter(|it| !is_null(it)));
+            parts.extend(
+                Some(part.unwrap_or_else(|| Expr::unknown(&span))).filter(|it| !is_null(it)),
+            );
             rest = after;
         }
         parts.push(Expr::string(rest, &node.span));

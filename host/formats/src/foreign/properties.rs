@@ -59,7 +59,9 @@ impl Mapped {
         for (key, Entry { value, .. }) in inner.config {
             match value.kind {
                 ExprKind::Map(entries) => {
-                    entries.into_iter().for_each(|(name, it)| self.set(&format!("{key}.{name}"), it.value));
+                    entries
+                        .into_iter()
+                        .for_each(|(name, it)| self.set(&format!("{key}.{name}"), it.value));
                 }
                 _ => self.set(&key, value),
             }
@@ -126,13 +128,15 @@ impl<'a> Mapper<'a> {
                 Some(_) if is_null(value) => {}
                 Some((_, Use::As(ours))) => mapped.set(ours, value.clone()),
                 Some((_, Use::Through(ours, code))) => {
-                    let through = |_: &mut Self, it: &Expr| Expr::formula(code, &[("it", it)], &it.span);
+                    let through =
+                        |_: &mut Self, it: &Expr| Expr::formula(code, &[("it", it)], &it.span);
                     mapped.set(ours, self.branches(value, &through));
                 }
                 Some((name, Use::Own)) => drop(mapped.own.insert(name, value.clone())),
                 Some((_, Use::Only(values))) => self.only(&what, value, values),
                 Some((_, Use::Unapplied(why))) => {
-                    let warning = Diagnostic::warning("not-applied", format!("{what} is not applied"));
+                    let warning =
+                        Diagnostic::warning("not-applied", format!("{what} is not applied"));
                     self.report.0.push(warning.at(key_span).help(*why));
                 }
                 None if table.unsupported.split_whitespace().any(|name| name == key) => {
@@ -143,7 +147,8 @@ impl<'a> Mapper<'a> {
             }
         }
         for name in table.required {
-            let is_misspelt = entries.keys().any(|key| key != name && meant(table, key) == Some(name));
+            let is_misspelt =
+                entries.keys().any(|key| key != name && meant(table, key) == Some(name));
             if entries.get(*name).is_none_or(|it| is_null(&it.value)) {
                 let message = format!("`{}` needs `{name}`", table.name);
                 let error = Diagnostic::error("missing-property", message).at(&written.span);
@@ -157,7 +162,11 @@ impl<'a> Mapper<'a> {
     /// Converts each value that conditions choose between. Null and unknown stay as they are.
     pub fn branches(&mut self, expr: &Expr, convert: &dyn Fn(&mut Self, &Expr) -> Expr) -> Expr {
         let Some([test, then, otherwise]) = expr.as_conditional() else {
-            return if is_null(expr) || is_unknown(expr) { expr.clone() } else { convert(self, expr) };
+            return if is_null(expr) || is_unknown(expr) {
+                expr.clone()
+            } else {
+                convert(self, expr)
+            };
         };
         let [then, otherwise] = [(then, true), (otherwise, false)].map(|(branch, holds)| {
             self.guards.push((test.clone(), holds));
@@ -216,7 +225,8 @@ impl<'a> Mapper<'a> {
             None if !reads_resource(&test) && !self.is_undecided() => {}
             _ => return self.refuse(error, &span),
         }
-        let (holds, refusal) = (Expr::literal(Value::Bool(true), &span), Expr::refusal(error, &span));
+        let (holds, refusal) =
+            (Expr::literal(Value::Bool(true), &span), Expr::refusal(error, &span));
         self.rule(Expr::conditional(test, holds, refusal, &span));
     }
 
@@ -241,7 +251,8 @@ impl<'a> Mapper<'a> {
         let error = unsupported(&format!("this value for {what}"), &value.span, help);
         self.branches(value, &|this, value| {
             let span = &value.span;
-            let allowed = Expr::list(values.iter().map(|it| Expr::string(it.to_lowercase(), span)), span);
+            let allowed =
+                Expr::list(values.iter().map(|it| Expr::string(it.to_lowercase(), span)), span);
             let code = r#"it == null || lower(replace(toJson(it), '"', '')) in allowed"#;
             let test = Expr::formula(code, &[("it", value), ("allowed", &allowed)], span);
             this.require(test, error.clone());
@@ -273,7 +284,8 @@ impl<'a> Mapper<'a> {
             }
             None => {
                 let help = format!("write {wanted}, and use functions for the values in it");
-                let error = unsupported(&format!("computing the whole of {what}"), &expr.span, help);
+                let error =
+                    unsupported(&format!("computing the whole of {what}"), &expr.span, help);
                 self.refuse(error, &expr.span);
             }
         }
@@ -286,7 +298,8 @@ pub(crate) fn is_null(expr: &Expr) -> bool {
 
 /// Whether it is null, or conditions can make it so.
 pub(crate) fn may_be_null(expr: &Expr) -> bool {
-    is_null(expr) || expr.as_conditional().is_some_and(|[_, branches @ ..]| branches.iter().any(may_be_null))
+    is_null(expr)
+        || expr.as_conditional().is_some_and(|[_, branches @ ..]| branches.iter().any(may_be_null))
 }
 
 /// The list or map inside `compact`, or else the expression itself.

@@ -43,7 +43,9 @@ pub(crate) fn data(node: &Node, report: &mut Report) -> Json {
     match &node.content {
         Content::Scalar(it) => scalar(it, node, report),
         Content::List(items) => items.iter().map(|item| data(item, report)).collect(),
-        Content::Map(entries) => entries.iter().map(|it| (key(it), data(&it.value, report))).collect(),
+        Content::Map(entries) => {
+            entries.iter().map(|it| (key(it), data(&it.value, report))).collect()
+        }
     }
 }
 

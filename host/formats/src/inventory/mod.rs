@@ -24,8 +24,8 @@ use self::disk::Disk;
 use self::graph::Graph;
 pub use self::listing::{UNGROUPED, is_secret, listing, mask_secrets};
 use self::variable_files::VariableFiles;
-use crate::regex;
 use crate::fields::Report;
+use crate::regex;
 
 /// Reads the sources in order into one inventory, and gives what it could read despite errors.
 ///

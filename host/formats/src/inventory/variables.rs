@@ -4,8 +4,8 @@ use mortise_model::{Diagnostic, Json, Span};
 use serde_json::Map;
 
 use super::{PASTED, shown, unseen, values};
-use crate::document::yaml11;
 use crate::document::Node;
+use crate::document::yaml11;
 use crate::fields::Report;
 
 /// Ansible sets these itself, whatever an inventory says.

@@ -48,13 +48,18 @@ fn every_mistake_and_all_that_is_unsupported_has_a_place_and_a_fix() {
 
 #[test]
 fn conditions_that_double_or_go_too_deep_are_refused() {
-    for (levels, next) in [(24, "!Or [!Condition C@, !Condition C@]"), (300, "!Not [!Condition C@]")] {
+    for (levels, next) in
+        [(24, "!Or [!Condition C@, !Condition C@]"), (300, "!Not [!Condition C@]")]
+    {
         let line = |at: usize| format!("  C{at}: {}\n", next.replace('@', &(at + 1).to_string()));
         let conditions: String = (0..levels).map(line).collect();
         let text = format!("Resources: {{}}\nConditions:\n{conditions}  C{levels}: true");
         let limits = Limits { alias_nodes: 2000, ..Limits::default() };
         let found = Formats::new(limits).read("0", &Bundle::from_iter([("0", text)]), None).1;
-        assert!(!found.is_empty() && found.iter().all(|it| it.code == "limit-exceeded"), "{found:?}");
+        assert!(
+            !found.is_empty() && found.iter().all(|it| it.code == "limit-exceeded"),
+            "{found:?}"
+        );
     }
 }
 

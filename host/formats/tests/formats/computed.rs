@@ -17,7 +17,8 @@ impl Scope for Pretence<'_> {
                 Value::Map(inputs.map(|(name, it)| (name.clone(), default(it))).collect())
             }
             "deployment" => {
-                json!({ "name": "shop", "provider": "aws", "region": "eu-west-1", "account": 7 }).into()
+                json!({ "name": "shop", "provider": "aws", "region": "eu-west-1", "account": 7 })
+                    .into()
             }
             _ => {
                 let step = |text, key: &Key| match key {
@@ -46,9 +47,13 @@ pub fn blueprint(it: &Blueprint, errors: &mut Vec<Diagnostic>) -> Vec<String> {
             Kind::Module(module) => ("module", blueprint(module, errors)),
             Kind::Broken => ("broken", Vec::new()),
         };
-        let mut show = |key: &str, expr: &Expr| format!("  {key} {:?}", expr.evaluate(&Pretence(it), errors));
+        let mut show =
+            |key: &str, expr: &Expr| format!("  {key} {:?}", expr.evaluate(&Pretence(it), errors));
         let retained = if resource.retain { ", retained" } else { "" };
-        lines.push(format!("{name}: {} as {ours}{retained}", resource.source_type.as_deref().unwrap_or("-")));
+        lines.push(format!(
+            "{name}: {} as {ours}{retained}",
+            resource.source_type.as_deref().unwrap_or("-")
+        ));
         lines.push(show("with", &resource.with));
         lines.extend(resource.when.iter().map(|when| show("when", when)));
         lines.extend(resource.timeout_seconds.iter().map(|seconds| show("timeout", seconds)));

@@ -18,7 +18,8 @@ fn each_public_template_declares_the_resources_that_a_plain_parser_finds() {
     for (path, expected) in &expected {
         let (blueprint, _) = Formats::new(Limits::default()).read(path, &files, None);
         let declared = blueprint.resources.iter();
-        let declared: Json = declared.filter_map(|(name, it)| Some((name, it.source_type.clone()?))).collect();
+        let declared: Json =
+            declared.filter_map(|(name, it)| Some((name, it.source_type.clone()?))).collect();
         assert_eq!(expected["format"], blueprint.format, "{path}");
         assert_eq!(expected["resources"], declared, "{path}");
     }

@@ -104,7 +104,8 @@ impl Expr {
                 items.iter().map(Self::constant).collect::<Option<_>>().map(Value::List)
             }
             ExprKind::Map(entries) => {
-                let entries = entries.iter().map(|(key, it)| Some((key.clone(), it.value.constant()?)));
+                let entries =
+                    entries.iter().map(|(key, it)| Some((key.clone(), it.value.constant()?)));
                 entries.collect::<Option<_>>().map(Value::Map)
             }
             _ => None,
@@ -116,7 +117,11 @@ impl Expr {
     pub fn simplified(self) -> Self {
         let mut errors = Vec::new();
         let value = self.evaluate(&Nothing, &mut errors);
-        if errors.is_empty() && !value.has_unknown() { Self::literal(value, &self.span) } else { self }
+        if errors.is_empty() && !value.has_unknown() {
+            Self::literal(value, &self.span)
+        } else {
+            self
+        }
     }
 
     /// Its test and its two branches, if it is a `?:`.

@@ -236,7 +236,9 @@ fn size(arguments: &[Value]) -> Outcome {
 fn compact(arguments: &[Value]) -> Outcome {
     let is_set = |value: &Value| *value.exposed() != Value::Null;
     match arguments {
-        [Value::List(items)] => Ok(Value::List(items.iter().filter(|it| is_set(it)).cloned().collect())),
+        [Value::List(items)] => {
+            Ok(Value::List(items.iter().filter(|it| is_set(it)).cloned().collect()))
+        }
         [Value::Map(entries)] => {
             let mut entries = entries.clone();
             entries.retain(|_, value| is_set(value));
@@ -256,8 +258,10 @@ fn subnets(arguments: &[Value]) -> Outcome {
     let network: IpNet = network.parse().map_err(|_| {
         Fault::Argument("was not given a network", "write one such as `10.0.0.0/16`")
     })?;
-    let prefix = u8::try_from(bits).ok().and_then(|bits| network.max_prefix_len().checked_sub(bits));
-    let parts = prefix.and_then(|prefix| network.trunc().subnets(prefix).ok()).into_iter().flatten();
+    let prefix =
+        u8::try_from(bits).ok().and_then(|bits| network.max_prefix_len().checked_sub(bits));
+    let parts =
+        prefix.and_then(|prefix| network.trunc().subnets(prefix).ok()).into_iter().flatten();
     let parts: Vec<_> = parts.take(count).map(|part| string(part.to_string())).collect();
     (parts.len() == count).then_some(Value::List(parts)).ok_or(Fault::Argument(
         "cannot fit that many in the network",

@@ -111,7 +111,8 @@ fn replace_all(value: &Value, pairs: &[(&str, Cow<str>)], added: &mut usize) -> 
             items.iter().map(|it| replace_all(it, pairs, added)).collect::<Result<_, _>>()?,
         ),
         Value::Map(entries) => {
-            let entry = |(key, it): (&String, _)| Ok((edit(key, added)?, replace_all(it, pairs, added)?));
+            let entry =
+                |(key, it): (&String, _)| Ok((edit(key, added)?, replace_all(it, pairs, added)?));
             Value::Map(entries.iter().map(entry).collect::<Result<_, Fault>>()?)
         }
         Value::Secret(inner) => replace_all(inner, pairs, added)?.into_secret(),
@@ -150,9 +151,7 @@ fn url_encode(arguments: &[Value]) -> Outcome {
 /// The narrowest network that holds them all and has at most the given prefix length.
 fn supernet(arguments: &[Value]) -> Outcome {
     let [Value::List(parts), Value::Number(longest)] = arguments else { return Err(Fault::Types) };
-    let fault = || {
-        Fault::Argument("needs networks of one family", "write each like `10.0.1.0/24`")
-    };
+    let fault = || Fault::Argument("needs networks of one family", "write each like `10.0.1.0/24`");
     let parts = parts.iter().map(|part| part.as_str()?.parse().ok());
     let parts: Vec<IpNet> = parts.collect::<Option<_>>().ok_or_else(fault)?;
     let Some(first) = parts.first() else { return Ok(Value::Null) };

@@ -140,7 +140,8 @@ pub fn validate(request: &Request<Instance, State>) -> Result<Vec<Finding>> {
     let mut findings: Vec<_> =
         faults.into_iter().filter_map(|(code, why)| Some(Finding::of(code, why?))).collect();
     for (n, name) in config.firewalls.iter().enumerate().filter(|it| !it.1.starts_with("sg-")) {
-        let message = format!("`{name}` is no ID, and is taken for the name of a group that exists");
+        let message =
+            format!("`{name}` is no ID, and is taken for the name of a group that exists");
         let help = "for a firewall that is made with the instance, use its output `id`";
         let warning = Finding::warning("group-by-name", message).help(help);
         findings.push(warning.at(format!("/firewalls/{n}")));

@@ -109,7 +109,12 @@ pub fn validate_key_pair(request: &Request<KeyPair, State>) -> Result<Vec<Findin
     Ok(findings)
 }
 
-pub(crate) fn bad_id(id: Option<&String>, of: &str, prefix: &str, property: &str) -> Option<Finding> {
+pub(crate) fn bad_id(
+    id: Option<&String>,
+    of: &str,
+    prefix: &str,
+    property: &str,
+) -> Option<Finding> {
     id.filter(|id| !id.starts_with(prefix)).map(|id| {
         Finding::error("bad-id", format!("`{id}` is not an EC2 ID that starts with `{prefix}`"))
             .help(format!("use the {of}'s output `id`, as in `${{{{ NAME.id }}}}`"))

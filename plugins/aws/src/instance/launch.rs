@@ -43,14 +43,16 @@ pub fn preflight(request: &Request) -> Result<Vec<Finding>> {
     if request.config.portable.subnet.is_none() && request.config.has_own_interface() {
         findings.extend(missing_default_vpc()?);
     }
-    let can_wait = |place: &str| [errors::PROFILE, INTERFACES].iter().any(|it| place.starts_with(it));
+    let can_wait =
+        |place: &str| [errors::PROFILE, INTERFACES].iter().any(|it| place.starts_with(it));
     let lacks_setting = request.unknown.iter().any(|it| it.starts_with("/aws") && !can_wait(it));
     if lacks_setting || !request.is_known("/image") || !request.is_known("/size") {
         return Ok(findings);
     }
     match launching(request, &settings, &config) {
         Err(failure) if failure.kind == FailureKind::Invalid => {
-            let is_group = failure.property.as_deref().is_some_and(|it| it.starts_with("/firewalls"));
+            let is_group =
+                failure.property.as_deref().is_some_and(|it| it.starts_with("/firewalls"));
             findings.push(Finding::of(if is_group { "no-group" } else { "unfit-image" }, failure));
         }
         run => {

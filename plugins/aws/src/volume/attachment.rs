@@ -17,7 +17,11 @@ pub fn of(volume: &Volume) -> Option<&VolumeAttachment> {
 }
 
 /// Takes the next step towards the wanted instance, if there is one left.
-pub fn converge(volume: &Volume, wanted: Option<&str>, device: Option<String>) -> Result<Option<Turn<Outputs>>> {
+pub fn converge(
+    volume: &Volume,
+    wanted: Option<&str>,
+    device: Option<String>,
+) -> Result<Option<Turn<Outputs>>> {
     let (id, held) = (id_of(volume)?, of(volume));
     let Some(wanted) = wanted else { return held.map(|held| end(id, held, false)).transpose() };
     let attaching = Turn::Wait(format!("{id} to attach to {wanted}"));

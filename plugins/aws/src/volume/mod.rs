@@ -171,7 +171,11 @@ fn converge(
     if modify(request, volume, attempt.state.polls > 0)? {
         return Ok(Turn::Wait(format!("{id} to be modified")));
     }
-    let unfinished = attachment::converge(volume, config.instance.as_deref(), request.config.aws.device.clone())?;
+    let unfinished = attachment::converge(
+        volume,
+        config.instance.as_deref(),
+        request.config.aws.device.clone(),
+    )?;
     unfinished.map_or_else(|| outputs(volume).map(Turn::Done), Ok)
 }
 

@@ -10,10 +10,10 @@ use super::config::{Config, Request};
 use super::server::Server;
 use super::{find, flavours, images};
 use crate::api::PROJECT;
-use crate::{marks, names};
 use crate::neutron::{self, Group, Item, Network, Port, Subnet, floating};
 use crate::settings::Settings;
 use crate::volume::cinder;
+use crate::{marks, names};
 
 /// The note of the external network that its own floating IP is from.
 pub const EXTERNAL: &str = "external_network";

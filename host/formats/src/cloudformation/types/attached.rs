@@ -16,7 +16,11 @@ pub(super) static EIP_TYPE: Type = Type {
     ours: "address",
     table: Table {
         name: EIP,
-        uses: &[("InstanceId", As("instance")), ("Tags", Own), ("Domain", Only(&["vpc", "standard"]))],
+        uses: &[
+            ("InstanceId", As("instance")),
+            ("Tags", Own),
+            ("Domain", Only(&["vpc", "standard"])),
+        ],
         required: &[],
         unsupported: "Address IpamPoolId NetworkBorderGroup PublicIpv4Pool TransferAddress",
     },
@@ -104,7 +108,8 @@ fn name_device<'a>(volume: &'a str, device: &Expr, building: &mut Building<'a>) 
     let code = "it != null && matches(it, '^(/dev/)?(sd|xvd)[a-z]+$') ? it : null";
     let value = Expr::formula(code, &[("it", device)], span).simplified();
     let warning = Diagnostic::warning("not-applied", "`Device` is not applied").at(span);
-    let warning = warning.help("the provider picks the device, so have the machine look for the new disk");
+    let warning =
+        warning.help("the provider picks the device, so have the machine look for the new disk");
     let test = Expr::formula("deployment.provider == 'aws' && it != null", &[("it", &value)], span);
     building.mapper.warn_unless(test, warning);
     if !is_null(&value) {
@@ -145,8 +150,10 @@ fn attach(mapped: &mut Mapped, building: &mut Building) {
             Some(earlier) => {
                 let message = format!("`{}` is attached to two instances", building.it.name);
                 let error = Diagnostic::error("conflicting-keys", message).at(&span);
-                let refusal = Expr::refusal(error.help("keep one, or give them opposite conditions"), &span);
-                let holes = [("when", &when), ("it", &value), ("earlier", earlier), ("refusal", &refusal)];
+                let refusal =
+                    Expr::refusal(error.help("keep one, or give them opposite conditions"), &span);
+                let holes =
+                    [("when", &when), ("it", &value), ("earlier", earlier), ("refusal", &refusal)];
                 Expr::formula("!when ? earlier : earlier == null ? it : refusal", &holes, &span)
             }
         };

@@ -76,7 +76,9 @@ fn is_root(disk: &Expr) -> bool {
     let ExprKind::Map(entries) = &disk.kind else { return false };
     let device = entries.get("device").and_then(|it| it.value.constant());
     device.as_ref().and_then(Value::as_str).is_some_and(|name| ROOTS.contains(&name))
-        && !["keep", "snapshot", "omit", "instance_store"].iter().any(|it| entries.contains_key(*it))
+        && !["keep", "snapshot", "omit", "instance_store"]
+            .iter()
+            .any(|it| entries.contains_key(*it))
 }
 
 fn root(disk: &Expr, instance: &mut Mapped, mapper: &mut Mapper) {

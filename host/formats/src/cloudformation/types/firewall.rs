@@ -22,7 +22,10 @@ pub(super) static GROUP_TYPE: Type = Type {
             ("SecurityGroupEgress", Own),
             ("Tags", Own),
             ("GroupDescription", DESCRIPTION),
-            ("GroupName", Unapplied("the provider names it, so that it can be replaced while in use")),
+            (
+                "GroupName",
+                Unapplied("the provider names it, so that it can be replaced while in use"),
+            ),
         ],
         required: &["GroupDescription"],
         unsupported: "",
@@ -51,12 +54,18 @@ const RULE: &[(&str, Use)] = &[
 /// Only a rule that is a resource has the last two, which name its group.
 pub(super) const fn rule_table(name: &'static str, is_resource: bool) -> Table {
     let uses = if is_resource { RULE } else { RULE.split_at(RULE.len() - 2).0 };
-    Table { name, uses, required: &["IpProtocol"], unsupported: "SourcePrefixListId DestinationPrefixListId" }
+    Table {
+        name,
+        uses,
+        required: &["IpProtocol"],
+        unsupported: "SourcePrefixListId DestinationPrefixListId",
+    }
 }
 
 fn group(mapped: &mut Mapped, building: &mut Building) {
     let template = building.template;
-    for (key, property) in [("SecurityGroupIngress", "ingress"), ("SecurityGroupEgress", "egress")] {
+    for (key, property) in [("SecurityGroupIngress", "ingress"), ("SecurityGroupEgress", "egress")]
+    {
         let table = rule_table(key, false);
         let convert = |mapper: &mut Mapper, it: &Expr| rule(&table, it, template, mapper);
         let inline = mapped.take(key).map(|list| building.mapper.items(key, &list, &convert));
@@ -64,9 +73,14 @@ fn group(mapped: &mut Mapped, building: &mut Building) {
             continue;
         };
         // With no rule of its own for what goes out, a group keeps the one that allows everything.
-        let or_default = || Expr::formula("it == null || size(it) == 0 ? null : it", &[("it", &rules)], &rules.span);
+        let or_default = || {
+            Expr::formula("it == null || size(it) == 0 ? null : it", &[("it", &rules)], &rules.span)
+        };
         let is_sure = matches!(&rules.kind, ExprKind::List(items) if !items.is_empty());
-        mapped.set(property, if property == "egress" && !is_sure { or_default() } else { rules.clone() });
+        mapped.set(
+            property,
+            if property == "egress" && !is_sure { or_default() } else { rules.clone() },
+        );
     }
 }
 
@@ -77,11 +91,13 @@ fn apart(joins: Vec<Join>, span: &Span) -> Option<Expr> {
         None => value,
     };
     let list = Expr::list(joins.into_iter().map(item), span);
-    (!is_empty).then(|| if has_gaps { Expr::formula("compact(it)", &[("it", &list)], span) } else { list })
+    (!is_empty)
+        .then(|| if has_gaps { Expr::formula("compact(it)", &[("it", &list)], span) } else { list })
 }
 
 pub(super) fn fold(properties: &Expr, building: &mut Building) -> (&'static str, Expr) {
-    let (property, name) = if building.it.is(INGRESS) { ("ingress", INGRESS) } else { ("egress", EGRESS) };
+    let (property, name) =
+        if building.it.is(INGRESS) { ("ingress", INGRESS) } else { ("egress", EGRESS) };
     (property, rule(&rule_table(name, true), properties, building.template, &mut building.mapper))
 }
 
@@ -89,7 +105,12 @@ fn rule(table: &Table, written: &Expr, template: &Template, mapper: &mut Mapper)
     convert(mapper.apply(table, written), &written.span, template, mapper)
 }
 
-pub(super) fn convert(mut mapped: Mapped, span: &Span, template: &Template, mapper: &mut Mapper) -> Expr {
+pub(super) fn convert(
+    mut mapped: Mapped,
+    span: &Span,
+    template: &Template,
+    mapper: &mut Mapper,
+) -> Expr {
     if let Some(protocol) = mapped.take("IpProtocol") {
         traffic(&protocol, &mut mapped);
         peer(&mut mapped, span, template, mapper);
@@ -102,12 +123,14 @@ fn traffic(written: &Expr, mapped: &mut Mapped) {
     let names = "{'tcp': 'tcp', '6': 'tcp', 'udp': 'udp', '17': 'udp', 'icmp': 'icmp', '1': 'icmp', \
                  '-1': 'all', 'all': 'all'}";
     let names = Expr::formula(names, &[], span).simplified();
-    let refusal = Expr::refusal(unsupported("this protocol", span, "use `tcp`, `udp`, `icmp` or `-1`"), span);
+    let refusal =
+        Expr::refusal(unsupported("this protocol", span, "use `tcp`, `udp`, `icmp` or `-1`"), span);
     let code = "lower(string(it)) in names ? names[lower(string(it))] : refusal";
     let holes = [("it", written), ("names", &names), ("refusal", &refusal)];
     let protocol = Expr::formula(code, &holes, span).simplified();
 
-    let [from, to] = ["FromPort", "ToPort"].map(|key| mapped.take(key).unwrap_or(Expr::literal(Value::Null, span)));
+    let [from, to] = ["FromPort", "ToPort"]
+        .map(|key| mapped.take(key).unwrap_or(Expr::literal(Value::Null, span)));
     let code = "protocol in ['icmp', 'all'] || from == null || to == null ? null \
                 : string(from) == string(to) ? string(from) : string(from) + '-' + string(to)";
     let holes = [("protocol", &protocol), ("from", &from), ("to", &to)];
@@ -128,7 +151,13 @@ fn traffic(written: &Expr, mapped: &mut Mapped) {
 
 /// Mortise would take a rule with no other end to allow anyone, so it is never given one.
 fn peer(mapped: &mut Mapped, span: &Span, template: &Template, mapper: &mut Mapper) {
-    let keys = ["CidrIp", "CidrIpv6", "SourceSecurityGroupId", "DestinationSecurityGroupId", "SourceSecurityGroupName"];
+    let keys = [
+        "CidrIp",
+        "CidrIpv6",
+        "SourceSecurityGroupId",
+        "DestinationSecurityGroupId",
+        "SourceSecurityGroupName",
+    ];
     let ends = keys.map(|key| mapped.take(key));
     let sure = ends.iter().flatten().filter(|end| !may_be_null(end)).count();
     let [v4, v6, source, destination, name] = ends;
@@ -138,20 +167,30 @@ fn peer(mapped: &mut Mapped, span: &Span, template: &Template, mapper: &mut Mapp
     };
     if let Some(name) = name.as_ref().filter(|name| !is_own(name)) {
         let help = "give its ID in `SourceSecurityGroupId`";
-        mapper.refuse_if_set(name, &unsupported("finding a security group by its name", &name.span, help));
+        mapper.refuse_if_set(
+            name,
+            &unsupported("finding a security group by its name", &name.span, help),
+        );
     }
     let (mut cidr, group) = (either(v4, v6), either(either(source, destination), name));
-    if let Some(owner) = mapped.take("SourceSecurityGroupOwnerId").filter(|_| !group.as_ref().is_some_and(is_own)) {
+    if let Some(owner) =
+        mapped.take("SourceSecurityGroupOwnerId").filter(|_| !group.as_ref().is_some_and(is_own))
+    {
         let help = "remove it, if the group is in the same account";
-        mapper.refuse_if_set(&owner, &unsupported("`SourceSecurityGroupOwnerId`", &owner.span, help));
+        mapper
+            .refuse_if_set(&owner, &unsupported("`SourceSecurityGroupOwnerId`", &owner.span, help));
     }
-    let error = Diagnostic::error("bad-rule", "this rule must name one network or one security group");
+    let error =
+        Diagnostic::error("bad-rule", "this rule must name one network or one security group");
     let error = error.at(span).help("give it one of `CidrIp`, `CidrIpv6` and a group's ID");
     match sure {
         0 => {
-            let [network, other] = [&cidr, &group].map(|it| it.clone().unwrap_or(Expr::literal(Value::Null, span)));
-            let holes = [("cidr", &network), ("group", &other), ("refusal", &Expr::refusal(error, span))];
-            cidr = Some(Expr::formula("cidr != null || group != null ? cidr : refusal", &holes, span));
+            let [network, other] =
+                [&cidr, &group].map(|it| it.clone().unwrap_or(Expr::literal(Value::Null, span)));
+            let holes =
+                [("cidr", &network), ("group", &other), ("refusal", &Expr::refusal(error, span))];
+            cidr =
+                Some(Expr::formula("cidr != null || group != null ? cidr : refusal", &holes, span));
         }
         1 => {}
         _ => {

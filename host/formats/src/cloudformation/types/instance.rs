@@ -108,7 +108,11 @@ pub(super) static KEY_PAIR_TYPE: Type = Type {
         if mapped.get("public_key").is_none() {
             let message = "this is the deployment's own key, whose private half is not given out";
             let warning = Diagnostic::warning("stand-in-value", message).at(building.it.span);
-            building.mapper.report.0.push(warning.help("to log in yourself, set `PublicKeyMaterial`"));
+            building
+                .mapper
+                .report
+                .0
+                .push(warning.help("to log in yourself, set `PublicKeyMaterial`"));
         }
     },
 };
@@ -123,7 +127,8 @@ fn instance(mapped: &mut Mapped, building: &mut Building) {
     }
     let (mut interface, has_others) = super::interface::of_instance(mapped, &mut building.mapper);
     let subnet = either(mapped.take("SubnetId"), interface.take("SubnetId"));
-    let usual = subnet.as_ref().filter(|_| !has_others).and_then(|subnet| public_in(subnet, building));
+    let usual =
+        subnet.as_ref().filter(|_| !has_others).and_then(|subnet| public_in(subnet, building));
     let named = mapped.take("SecurityGroups");
     let groups = both(both(mapped.take("SecurityGroupIds"), named), interface.take("GroupSet"));
     let is_heat = building.template.is_heat;
@@ -131,7 +136,12 @@ fn instance(mapped: &mut Mapped, building: &mut Building) {
         ("subnet", subnet),
         ("public", either(interface.take("AssociatePublicIpAddress"), usual).map(flag)),
         ("firewalls", groups),
-        ("user_data", mapped.take("UserData").map(|it| user_data::as_text(&it, is_heat, &mut building.mapper))),
+        (
+            "user_data",
+            mapped
+                .take("UserData")
+                .map(|it| user_data::as_text(&it, is_heat, &mut building.mapper)),
+        ),
     ];
     mapped.absorb(interface);
     for (name, value) in properties {

@@ -127,7 +127,8 @@ pub(super) fn configure<'t>(
     mapper: Mapper,
 ) -> HashMap<&'t str, Config> {
     let Some(it) = template.resources.values().next() else { return HashMap::new() };
-    let mut building = Building { template, written, mapper, it, joins: HashMap::new(), timeout_seconds: None };
+    let mut building =
+        Building { template, written, mapper, it, joins: HashMap::new(), timeout_seconds: None };
     // Those that join others come before them.
     let mut ordered: Vec<_> = template.resources.values().collect();
     ordered.sort_by_key(|it| !(matches!(it.role, Role::Folded { .. }) || it.is(INSTANCE)));
@@ -175,7 +176,8 @@ impl<'a> Building<'a> {
         let others: Vec<_> = others.cloned().collect();
         if !others.is_empty() && property != "internet" {
             let after = Expr::list(others, &value.span);
-            value = Expr::formula("[it, after][0]", &[("it", &value), ("after", &after)], &value.span);
+            value =
+                Expr::formula("[it, after][0]", &[("it", &value), ("after", &after)], &value.span);
         }
         self.joins.entry(host).or_default().push(Join { property, when: when.clone(), value });
     }
@@ -205,7 +207,13 @@ fn either(first: Option<Expr>, second: Option<Expr>) -> Option<Expr> {
 fn both(first: Option<Expr>, second: Option<Expr>) -> Option<Expr> {
     let (Some(a), Some(b)) = (&first, &second) else { return first.or(second) };
     Some(match (&a.kind, &b.kind) {
-        (ExprKind::List(some), ExprKind::List(more)) => Expr::list(some.iter().chain(more).cloned(), &a.span),
-        _ => Expr::formula("(a == null ? [] : a) + (b == null ? [] : b)", &[("a", a), ("b", b)], &a.span),
+        (ExprKind::List(some), ExprKind::List(more)) => {
+            Expr::list(some.iter().chain(more).cloned(), &a.span)
+        }
+        _ => Expr::formula(
+            "(a == null ? [] : a) + (b == null ? [] : b)",
+            &[("a", a), ("b", b)],
+            &a.span,
+        ),
     })
 }

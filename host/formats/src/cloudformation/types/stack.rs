@@ -26,9 +26,12 @@ pub(super) fn parameters(properties: &Expr, kind: &Kind, mapper: &mut Mapper) ->
     let mut given = uncompacted(&given).clone();
     if let (ExprKind::Map(entries), Kind::Module(module)) = (&mut given.kind, kind) {
         for (name, entry) in entries.iter_mut().filter(|(_, entry)| may_be_null(&entry.value)) {
-            let Some(default) = module.inputs.get(name).and_then(|it| it.default.as_ref()) else { continue };
+            let Some(default) = module.inputs.get(name).and_then(|it| it.default.as_ref()) else {
+                continue;
+            };
             let span = entry.value.span.clone();
-            let holes = [("it", &entry.value), ("default", &Expr::literal(default.value.clone(), &span))];
+            let holes =
+                [("it", &entry.value), ("default", &Expr::literal(default.value.clone(), &span))];
             entry.value = Expr::formula("it == null ? default : it", &holes, &span);
         }
     }

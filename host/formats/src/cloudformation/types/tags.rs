@@ -20,7 +20,8 @@ pub(super) fn as_map(list: &Expr, mapper: &mut Mapper) -> Expr {
         Expr::list([key, value], &tag.span)
     });
     mapper.branches(&pairs, &|_, pairs| {
-        written_out(pairs).unwrap_or_else(|| Expr::formula("toMap(it)", &[("it", pairs)], &pairs.span))
+        written_out(pairs)
+            .unwrap_or_else(|| Expr::formula("toMap(it)", &[("it", pairs)], &pairs.span))
     })
 }
 

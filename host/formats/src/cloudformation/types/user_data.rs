@@ -23,10 +23,14 @@ pub(super) fn as_text(user_data: &Expr, is_heat: bool, mapper: &mut Mapper) -> E
 
 fn missing_header(text: &Expr) -> Option<Diagnostic> {
     let start = written_start(text);
-    if ["#!", "#cloud-", "#include", "## template:"].iter().any(|it| start.trim_start().starts_with(it)) {
+    if ["#!", "#cloud-", "#include", "## template:"]
+        .iter()
+        .any(|it| start.trim_start().starts_with(it))
+    {
         return None;
     }
-    let first = start.lines().find(|line| !matches!(line.trim().chars().next(), None | Some('#' | '-')))?;
+    let first =
+        start.lines().find(|line| !matches!(line.trim().chars().next(), None | Some('#' | '-')))?;
     let (key, _) = first.trim().split_once(':')?;
     KEYS.split_whitespace().any(|known| known == key).then(|| {
         let message = "the user data looks like cloud-config but lacks `#cloud-config`, so it would be ignored";
