@@ -48,7 +48,9 @@ bench: build test-setup
 	$(PYTHON) bench/server_load.py target/release/mortise
 
 # This also leaves target/debug/mortise, built with the same features as the tests.
-unit-tests: test-setup plugins console
+# The set-up mostly waits for downloads, so it runs beside the first build.
+unit-tests:
+	scripts/setup-tests.sh & $(MAKE) plugins console; built=$$?; wait $$! && exit $$built
 	scripts/build-test-plugins.sh
 	$(CARGO) build --locked --workspace --all-targets
 	$(CARGO) test --locked --workspace

@@ -29,7 +29,8 @@ resources:
   index:
     type: OS::Heat::Value
     properties:
-      value: { str_replace: { template: { get_file: words }, params: { $name: { get_param: name } } } }
+      value:
+        str_replace: { template: { get_file: words }, params: { $name: { get_param: name } } }
 outputs:
   text: { value: { get_attr: [index, value] } }
 """

@@ -10,6 +10,7 @@ import time
 import pytest
 
 from testbed.corpus import EXPECTED, REPOSITORY, ROOT, format_of
+from testbed.corpus.conversion import assert_same_plan, converted
 from testbed.corpus.guests import Guests
 from testbed.corpus.results import END, START, Results
 from testbed.corpus.trial import Trial
@@ -149,6 +150,7 @@ def up_and_down(trial, mortise, listener):
 
     stack = Deployment(mortise, trial.target, "stack")
     stack.file, guests = trial.file, Guests(callback)
+    assert_same_plan(stack, converted(stack), inputs)
     before = trial.cloud and trial.cloud.census()
     if trial.cloud:
         trial.cloud.watch(guests.follow)

@@ -14,12 +14,17 @@ pub trait Named {
 }
 
 /// The one with this ID, or else the only one of this name.
-pub fn pick<T: Named>(mut all: Vec<T>, wanted: &str) -> Result<T> {
+pub fn pick<T: Named>(all: Vec<T>, wanted: &str) -> Result<T> {
+    pick_as(T::NOUN, all, wanted)
+}
+
+/// For a choice among only some of its kind, which `noun` describes.
+pub fn pick_as<T: Named>(noun: &str, mut all: Vec<T>, wanted: &str) -> Result<T> {
     if let Some(index) = all.iter().position(|it| it.id() == wanted) {
         return Ok(all.swap_remove(index));
     }
     let (named, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|it| it.name() == wanted);
-    only(named, wanted)?.ok_or_else(|| missing(&others, wanted))
+    only(named, wanted)?.ok_or_else(|| unknown(noun, wanted, others.iter().map(label)))
 }
 
 /// The only one among those that answer to a name, if any does.
@@ -33,8 +38,11 @@ pub fn only<T: Named>(mut matches: Vec<T>, wanted: &str) -> Result<Option<T>> {
 }
 
 pub fn missing<T: Named>(all: &[T], wanted: &str) -> Failure {
-    let label = |it: &T| if it.name().is_empty() { it.id() } else { it.name() }.to_owned();
     unknown(T::NOUN, wanted, all.iter().map(label))
+}
+
+fn label<T: Named>(it: &T) -> String {
+    if it.name().is_empty() { it.id() } else { it.name() }.to_owned()
 }
 
 pub fn unknown(noun: &str, wanted: &str, known: impl Iterator<Item = String>) -> Failure {

@@ -13,11 +13,12 @@ use crate::steps::{at, from_setting};
 /// only or default one.
 pub fn external(stated: Option<&str>, settings: &Settings) -> Result<Item<Network>> {
     let mut all = externals()?;
+    let pick = |all, name| names::pick_as("external network", all, name);
     if let Some(name) = stated {
-        return names::pick(all, name).map_err(at("/openstack/external_network"));
+        return pick(all, name).map_err(at("/openstack/external_network"));
     }
     if let Some(name) = &settings.external_network {
-        return names::pick(all, name).map_err(from_setting("external_network"));
+        return pick(all, name).map_err(from_setting("external_network"));
     }
     if all.iter().any(is_default) {
         all.retain(is_default);
