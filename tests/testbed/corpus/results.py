@@ -1,6 +1,7 @@
 """What became of each template, as the tables in docs/templates.md."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from testbed.corpus import EXPECTED
@@ -51,5 +52,7 @@ class Results:
 
 
 def _table(head: list[str], rows: list[list[object]]) -> str:
-    header, *body = (f"| {' | '.join(map(str, row))} |\n" for row in [head, *rows])
-    return header + "|---" * len(head) + "|\n" + "".join(body)
+    def line(cells: Sequence[object]) -> str:
+        return f"| {' | '.join(map(str, cells))} |\n"
+
+    return line(head) + "|---" * len(head) + "|\n" + "".join(map(line, rows))

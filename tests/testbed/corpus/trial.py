@@ -12,7 +12,7 @@ import yaml
 from testbed.machines.watcher import Machines
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(yaml.SafeLoader):  # type: ignore[misc]
     """Reads a value with a tag, such as `!Ref`, as None."""
 
 

@@ -88,7 +88,8 @@ class Census(BaseCensus):
 
 
 def tags(resource: Resource) -> dict[str, str]:
-    return {tag["Key"]: tag["Value"] for tag in resource.get("Tags", resource.get("TagSet", []))}
+    listed = resource.get("Tags") or resource.get("TagSet") or []
+    return {tag["Key"]: tag["Value"] for tag in listed}
 
 
 def root_volume(instance: Resource) -> str | None:

@@ -180,9 +180,9 @@ class Ports(Collection):
             item["security_groups"] = default
         self.updating(token, item, item)
         subnets = self.neutron.subnets.where(network_id=network["id"])
-        wanted: list[Json] = (
-            [{}][: len(subnets)] if item["fixed_ips"] is None else item["fixed_ips"]
-        )
+        wanted: list[Json] | None = item["fixed_ips"]
+        if wanted is None:
+            wanted = [{}] if subnets else []
         item["fixed_ips"] = [self._allocate(token, item, subnets, each) for each in wanted]
         item["mac_address"] = f"fa:16:3e:{random.randbytes(3).hex(':')}"
         # Accepted and dropped, unless several ports are made at once.
