@@ -45,6 +45,8 @@ use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+pub use crate::sources::quote;
+
 /// How many calls to one target may be under way at once, unless it says otherwise.
 const TARGET_PARALLEL: usize = 32;
 
