@@ -27,6 +27,11 @@ cd "$repo"
 
 workers=()
 if [ "${MORTISE_WORKERS:-1}" -gt 1 ]; then
+    # Otherwise each worker would compile the same plugins.
+    home=$(mktemp -d)
+    MORTISE_HOME=$home MORTISE_CACHE=${MORTISE_CACHE:-$repo/target/e2e-cache} \
+        "$MORTISE_BIN" plugin list >/dev/null
+    rm -r "$home"
     workers=(--dist loadfile --tx "$MORTISE_WORKERS*popen//python=scripts/isolated.sh '$python'")
 fi
 exec scripts/isolated.sh "$python" -m pytest "${workers[@]}" "$@"

@@ -157,6 +157,24 @@ def test_a_plugin_adds_a_type_by_declaring_its_name(shop, mortise):
     assert any(it["line"] == 4 and "BucketName" in it["help"] for it in errors(mortise, shop.file))
 
 
+@pytest.mark.parametrize(
+    ("written", "advice"),
+    [
+        ("AWS::EC2::Instanse", "did you mean `AWS::EC2::Instance`?"),
+        ("AWS::EC2::EipAssociation", "did you mean `AWS::EC2::EIPAssociation`?"),
+        ("AWS::EC2::VPNGateway", "install a plugin that declares this name"),
+        ("OS::Nova::Servre", "did you mean `OS::Nova::Server`?"),
+        ("OS::Neutron::Pool", "install a plugin that declares this name"),
+    ],
+)
+def test_a_misspelt_type_is_told_from_one_that_is_not_supported(mortise, written, advice):
+    hot = f"heat_template_version: 2016-10-14\nresources:\n  it: {{ type: '{written}' }}"
+    text = hot if written.startswith("OS::") else f"Resources:\n  It: {{ Type: '{written}' }}"
+    [found] = errors(mortise, mortise.write("stack.yaml", text))
+    assert found["code"] == "unknown-type"
+    assert found["help"].startswith(advice)
+
+
 def test_pseudo_parameters_and_imports_come_from_the_target(shop, mortise):
     shop.file = mortise.write("place.yaml", PLACE + "  Vpc: { Value: !ImportValue shared }\n")
     assert "settings.exports" in mortise("plan", *shop.source, status=1).output

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+use mortise_model::diagnostic::one_slip_from;
 use mortise_model::manifest::{Hook, Step, TypeSpec};
 use mortise_model::plugin::Plugin;
 use mortise_model::target::Target;
@@ -140,8 +141,14 @@ impl Catalogue {
         Ok(locked(&self.types).entry(key).or_insert(kind).clone())
     }
 
-    /// The type that a blueprint means by `written` on this target.
-    pub async fn resolve(&self, written: &str, target: &Target) -> Found<Arc<ResourceType>> {
+    /// The type that a blueprint means by `written` on this target. If there is none, `near` is
+    /// what the reader thinks was meant.
+    pub async fn resolve(
+        &self,
+        written: &str,
+        near: Option<&str>,
+        target: &Target,
+    ) -> Found<Arc<ResourceType>> {
         // Asking by name first leaves unrelated plugins uncompiled.
         let guesses = match written.split_once('.') {
             Some(qualified) => vec![qualified],
@@ -152,10 +159,15 @@ impl Catalogue {
                 return self.exact(plugin, name).await;
             }
         }
-        self.search(written, target).await
+        self.search(written, near, target).await
     }
 
-    async fn search(&self, written: &str, target: &Target) -> Found<Arc<ResourceType>> {
+    async fn search(
+        &self,
+        written: &str,
+        near: Option<&str>,
+        target: &Target,
+    ) -> Found<Arc<ResourceType>> {
         let (installed, unusable) = self.engine.plugins.all().await;
         let mut names: Vec<_> = installed.iter().map(|it| &it.manifest().name).collect();
         names.extend(self.pins.keys());
@@ -163,6 +175,7 @@ impl Catalogue {
         names.dedup();
 
         let (mut known, mut offers, mut providers) = (Vec::new(), Vec::new(), Vec::new());
+        let mut aliases = Vec::new();
         for plugin_name in names {
             let Some(plugin) = self.plugin(plugin_name).await? else { continue };
             for (name, spec) in &plugin.manifest().types {
@@ -172,6 +185,7 @@ impl Catalogue {
                 } else if matches {
                     offers.push((plugin_name, name.clone()));
                 }
+                aliases.extend(spec.aliases.iter().cloned());
                 let qualify = written.contains('.');
                 known.push(if qualify { format!("{plugin_name}.{name}") } else { name.clone() });
             }
@@ -195,10 +209,15 @@ impl Catalogue {
             [] => {
                 let problems: Vec<_> = unusable.into_iter().map(|it| it.message).collect();
                 let found = unknown(format!("no plugin offers the type `{written}`"));
-                Diagnostic {
-                    detail: (!problems.is_empty()).then(|| problems.join("\n")),
-                    ..found.suggest(written, known.iter().map(String::as_str))
-                }
+                let near = near.or(one_slip_from(written, aliases.iter().map(String::as_str)));
+                let found = match near {
+                    Some(near) => found.help(format!("did you mean `{near}`?")),
+                    // Only an alias can look like this, so a list of types would not help.
+                    None if written.contains("::") => found
+                        .help("install a plugin that declares this name, or remove the resource"),
+                    None => found.suggest(written, known.iter().map(String::as_str)),
+                };
+                Diagnostic { detail: (!problems.is_empty()).then(|| problems.join("\n")), ..found }
             }
         }))
     }

@@ -88,6 +88,8 @@ pub struct Resource {
     pub kind: Kind,
     /// The type as the file wrote it. None for what a reader added of its own.
     pub source_type: Option<String>,
+    /// For a type that the reader left to the plugins: one of its own that is spelt nearly so.
+    pub near_type: Option<&'static str>,
     /// A type's config, or a module's inputs. An empty map at the name's span if left out.
     pub with: Expr,
     /// A reference to the machine, or to a resource that is on one.
@@ -135,6 +137,7 @@ impl Resource {
             span,
             kind,
             source_type: None,
+            near_type: None,
             with,
             on: None,
             after: Vec::new(),

@@ -108,6 +108,12 @@ impl Diagnostic {
     }
 }
 
+/// A stricter [`nearest`], for long names among which many real ones differ little.
+pub fn one_slip_from<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let is_close = |it: &&str| strsim::osa_distance(&given.to_lowercase(), &it.to_lowercase()) <= 1;
+    nearest(given, known).filter(|it| *it != given).filter(is_close)
+}
+
 /// The candidate that `given` is most likely a misspelling of.
 pub fn nearest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let given = given.to_lowercase();

@@ -80,7 +80,7 @@ async fn the_files_are_merged_and_every_secret_is_sent_as_it_was_written() {
     );
     write(
         "clouds.yaml",
-        "\u{feff}clouds:\r\n  lab: &lab\r\n    profile: acme\r\n    regions: [a, { name: b, values: { interface: internal } }]\r\n    \
+        "\u{feff}clouds:\r\n  lab: &lab\r\n    profile: acme\r\n    regions: [One, { name: b, values: { interface: internal } }]\r\n    \
          auth: { username: 007, password: old, project-name: shop, domain_name: D }\r\n  \
          by-name: { <<: *lab, auth_type: v3applicationcredential, application_credential_name: ci }\r\n  \
          by-id: { <<: *lab, auth: { application_credential_id: 1e3, application_credential_secret: 'no' } }\r\n",
@@ -101,7 +101,7 @@ async fn the_files_are_merged_and_every_secret_is_sent_as_it_was_written() {
             json!({ "methods": ["application_credential"], "application_credential": proof });
         assert_eq!(offered(profile(cloud)).await, json!({ "identity": identity }));
     }
-    assert_eq!(shown(&profile("lab"), "keystone").await.unwrap(), "https://a.invalid/id/v3");
+    assert_eq!(shown(&profile("lab"), "keystone").await.unwrap(), "https://one.invalid/id/v3");
     let in_b = Target { region: Some("b".into()), ..profile("lab") };
     assert_eq!(shown(&in_b, "interface").await.unwrap(), "internal");
 

@@ -141,7 +141,7 @@ pub async fn check_declared(
     };
     for resource in blueprint.resources.values().filter(|it| !expanded.contains(&it.span)) {
         let (Kind::Type(written), None) = (&resource.kind, &resource.target) else { continue };
-        match cx.catalogue.resolve(&written.value, target).await {
+        match cx.catalogue.resolve(&written.value, resource.near_type, target).await {
             Err(found) => errors.push(found.at(&written.span)),
             Ok(kind) => {
                 let misfits = kind.config.fit(&mut resource.with.evaluate(&Anything, errors));

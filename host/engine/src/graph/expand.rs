@@ -388,7 +388,8 @@ impl Expansion<'_> {
             let Kind::Type(written) = &member.declared.kind else { continue };
             let key = (written.value.clone(), target.name.clone());
             if !resolved.contains_key(&key) {
-                resolved.insert(key.clone(), self.cx.catalogue.resolve(&key.0, &target).await);
+                let found = self.cx.catalogue.resolve(&key.0, member.declared.near_type, &target);
+                resolved.insert(key.clone(), found.await);
             }
             match resolved[&key].clone() {
                 Ok(kind) => member.binding = Some(Binding { kind, target }),

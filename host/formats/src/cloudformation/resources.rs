@@ -44,6 +44,7 @@ pub(super) fn read(mut translator: Translator, blueprint: &mut Blueprint) {
         match &it.role {
             Role::Nested(kind) => resource.kind = kind.clone(),
             Role::Broken => resource.kind = Kind::Broken,
+            Role::Other => resource.near_type = types::near(ours),
             _ => {}
         }
         let (retain, timeout_seconds) = (it.is_retained(), config.timeout_seconds);

@@ -19,6 +19,7 @@ pub(super) fn write(name: &str, resource: &Resource, what: &str, values: &mut Va
         span: _,
         kind,
         source_type,
+        near_type: _,
         with,
         on,
         after,

@@ -33,7 +33,10 @@ pub(super) fn read(it: &Declaration, translator: &mut Translator) -> Resource {
             resource.kind = Kind::Module(module.clone());
             resource.with = parameters(properties, module, translator);
         }
-        Role::Other(name) => resource.kind = Kind::Type(name.clone()),
+        Role::Other(name) => {
+            resource.kind = Kind::Type(name.clone());
+            resource.near_type = types::near(&name.value);
+        }
         Role::Broken => {}
     }
     resource.after.extend(order(it, translator));

@@ -114,6 +114,7 @@ fn resource(entry: &Entry, fields: &Fields, kind: Kind, report: &mut Report) -> 
         span: entry.key_span.clone(),
         kind,
         source_type: Some(written_type.unwrap_or_default().to_owned()),
+        near_type: None,
         with: with(entry, fields, report),
         on,
         after: after.filter_map(|node| expressions::reference("after", node, report)).collect(),

@@ -162,7 +162,10 @@ fn assert_same(source: &Blueprint, native: &Blueprint, at: &str) {
         assert_eq!(ours_pass, passes, "{at}: the rules, with {inputs:?}");
         for is_made in [true, false].into_iter().filter(|made| passes && (*made || number == 0)) {
             for (name, (theirs, ours)) in &pairs {
-                let Some(expected) = outcome([theirs], inputs, is_made) else { continue };
+                // What can never succeed may fail sooner once it is converted.
+                let expected =
+                    outcome([theirs], inputs, true).and(outcome([theirs], inputs, is_made));
+                let Some(expected) = expected else { continue };
                 assert_eq!(
                     outcome([ours], inputs, is_made),
                     Some(expected),

@@ -17,6 +17,7 @@ mod wait;
 use std::collections::HashMap;
 
 use mortise_model::blueprint::Resource;
+use mortise_model::diagnostic::one_slip_from;
 use mortise_model::expr::{Expr, ExprKind};
 
 use self::names::*;
@@ -85,9 +86,19 @@ pub(super) enum Attribute {
 
 const ID: Attribute = Attribute::Formula("it.id");
 
-pub(super) fn find(written: &str) -> Option<&'static Type> {
+fn all() -> impl Iterator<Item = &'static Type> {
     let only_on_aws = network_parts::TYPES.into_iter().chain(interface::TYPES).chain(iam::TYPES);
-    TYPES.into_iter().chain(only_on_aws).find(|kind| kind.table.name == written)
+    TYPES.into_iter().chain(only_on_aws)
+}
+
+pub(super) fn find(written: &str) -> Option<&'static Type> {
+    all().find(|kind| kind.table.name == written)
+}
+
+/// The type that the reader knows, of which `written` may be a misspelling.
+pub(super) fn near(written: &str) -> Option<&'static str> {
+    let folded = [INGRESS, EGRESS, EIP_ASSOCIATION, VOLUME_ATTACHMENT, USER, ACCESS_KEY, STACK];
+    one_slip_from(written, all().map(|kind| kind.table.name).chain(folded))
 }
 
 /// A declaration's values, as expressions.

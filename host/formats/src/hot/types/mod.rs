@@ -11,6 +11,7 @@ mod server;
 mod volume;
 
 use mortise_model::blueprint::Resource;
+use mortise_model::diagnostic::one_slip_from;
 use mortise_model::expr::{Expr, ExprKind};
 use mortise_model::{Diagnostic, Value};
 
@@ -121,6 +122,11 @@ pub(super) struct Building<'b> {
 
 pub(super) fn find(name: &str) -> Option<&'static Type> {
     TYPES.into_iter().find(|kind| kind.table.name == name)
+}
+
+/// The type that the reader knows, of which `name` may be a misspelling.
+pub(super) fn near(name: &str) -> Option<&'static str> {
+    one_slip_from(name, TYPES.map(|kind| kind.table.name))
 }
 
 /// What `user` waits for by naming `named`, beyond the outputs that it reads.
