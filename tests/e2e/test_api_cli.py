@@ -44,7 +44,7 @@ def steady(text):
     for pattern in (
         r"\d{4}-\d\d-\d\dT[\d:.]+Z|\d\d:\d\d:\d\d(\.\d+)?",
         r'[\d.]+ ?m?s\b|"milliseconds": ?\d+',
-        r"sha256:\w+",
+        r'sha256:\w+|"object": ?"\w+"',
     ):
         text = re.sub(pattern, "_", text)
     return re.sub(" +", " ", text)

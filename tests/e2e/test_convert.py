@@ -6,6 +6,7 @@ import pytest
 
 from testbed.corpus.conversion import assert_same_plan, converted
 from testbed.deployment import Deployment
+from testbed.ec2 import images
 
 CASES = Path(__file__).parents[2] / "host/formats/tests/formats/conversions"
 
@@ -61,6 +62,8 @@ def nesting(shop, mortise):
 
 def test_a_converted_template_plans_the_same_on_a_cloud(aws_shop):
     aws_shop.file = CASES / "stack.yaml"
+    with (aws_shop.mortise.home / "config.toml").open("a") as settings:
+        settings.write(f'images = {{ ami-00000002 = "{images.DEBIAN}" }}\n')
     inputs = ["-i", "Stage=live", "-i", "Port=443", "-i", "Password=abc", "-i", "Peers=x, y"]
     assert_same_plan(aws_shop, converted(aws_shop), inputs)
 
@@ -71,7 +74,8 @@ def test_its_rules_and_constraints_still_refuse_inputs(mortise):
         ("Stage=live", "choose another port"),
         ("Password=A", "lower-case letters"),
     ]:
-        [found] = mortise.json("check", native, "-i", given, status=1)["diagnostics"]
+        report = mortise.json("check", native, "-i", given, "--target", "aws", status=1)
+        [found] = report["diagnostics"]
         assert (found["code"], found["help"]) == ("invalid-input", words)
 
 

@@ -224,14 +224,17 @@ def test_it_conforms_and_leaves_no_token(mortise, start_etcd):
     ("peers", "is_cycle"),
     [
         ('host.map(h, h.private_ip).join(",")', True),
-        ('ip.map(it, it.address).join(",")', True),
+        ('ip.map(it, it.address).join(",")', False),
         ('index == 0 ? "" : host[0].private_ip', False),
     ],
 )
-def test_user_data_can_name_only_earlier_members(aws_shop, peers, is_cycle):
+def test_user_data_can_name_only_addresses_and_earlier_members(aws_shop, peers, is_cycle):
     aws_shop.resources = {
         "host": {**instance(user_data=ref(peers)), "count": 3},
         "ip": {**address("host[index]"), "count": 3},
     }
     report = aws_shop.mortise.json("check", aws_shop.source[0], "--target", "aws", status=None)
     assert {it["code"] for it in report["diagnostics"]} == ({"cycle"} if is_cycle else set())
+    if not is_cycle:
+        aws_shop.up()
+        aws_shop.down()

@@ -174,7 +174,7 @@ def test_a_server_has_only_the_floating_ip_that_the_template_gives_it(
     shop.file = mortise.write("stack.yaml", SERVERS)
     shop.up()
     made = shop.made()
-    [floating] = openstack.api("network", "GET", "/v2.0/floatingips")["floatingips"]
+    [floating] = openstack.api("network", "GET", "/floatingips")["floatingips"]
     addresses = [floating["fixed_ip_address"], floating["floating_ip_address"]]
     assert shop.ask("outputs")["addresses"] == addresses
     server = openstack.api("compute", "GET", f"/servers/{made['hidden']['id']}")["server"]

@@ -75,9 +75,12 @@ def test_the_host_knows_no_resource_type_and_no_ec2_client():
     # `value` and `address` are left out, as they are also everyday names of fields.
     type_name = re.compile(r'"(\w+\.)?(instance|firewall|script|subnet|volume|keypair)"')
     sources = [each for each in REPOSITORY.glob("host/*/src/**/*.rs") if each.name != "tests.rs"]
+    # The readers of other tools' templates map their types onto ours.
+    sources = [each for each in sources if not each.is_relative_to(REPOSITORY / "host/formats")]
     assert sources
     for source in sources:
-        code = re.sub(r"//.*", "", source.read_text().partition("#[cfg(test)]")[0])
+        # Keystone's catalogue may call the block storage service `volume`.
+        code = re.sub(r'//.*|"block-storage".*', "", source.read_text().partition("#[cfg(test)]")[0])
         assert not type_name.search(code), source
 
 

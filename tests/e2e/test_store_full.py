@@ -31,6 +31,9 @@ def shop(aws_shop):
 
 def fill(home, spare=0):
     """Gives the file whose removal makes room again."""
+    # SQLite reuses its log, which a large write such as a plugin leaves with room to spare.
+    with closing(sqlite3.connect(home / "store.db")) as store:
+        assert store.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0] == 0
     filler = home / "filler"
     with filler.open("wb", buffering=0) as file:
         with pytest.raises(OSError) as error:

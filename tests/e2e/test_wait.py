@@ -327,5 +327,6 @@ def test_a_wait_cannot_read_the_handle_of_another_deployment(shop, mortise):
 
 def test_the_plugin_conforms(mortise):
     report = mortise.json("plugin", "test", "wait", "--yes")
-    assert [tested["name"] for tested in report["types"]] == ["signal-handle", "wait"]
+    tested = [each["name"] for each in report["types"]]
+    assert tested == ["signal-handle", "wait", "stack-key", "stack-resource"]
     assert {check["status"] for each in report["types"] for check in each["checks"]} == {"passed"}

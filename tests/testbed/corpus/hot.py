@@ -47,7 +47,7 @@ def prepare(trial: Trial) -> None:
     if has_deployments:
         rule = {"direction": "ingress", "protocol": "tcp", "port_range_min": 22}
         rule |= {"port_range_max": 22, "security_group_id": _default_group(cloud)}
-        cloud.api("network", "POST", "/v2.0/security-group-rules", {"security_group_rule": rule})
+        cloud.api("network", "POST", "/security-group-rules", {"security_group_rule": rule})
         machines = trial.machines()
         if "ec2-user" in trial.file.read_text():
             machines.add_layer(str(_with_ec2_user(trial.file.parent.parent / "image")))
@@ -88,7 +88,7 @@ def _value(name: str, cloud: Any) -> Any:
 
 
 def _default_group(cloud: Any) -> str:
-    [group] = cloud.api("network", "GET", "/v2.0/security-groups?name=default")["security_groups"]
+    [group] = cloud.api("network", "GET", "/security-groups?name=default")["security_groups"]
     return str(group["id"])
 
 
