@@ -1,5 +1,6 @@
 """`mortise convert`. host/formats/tests has its text, and test_corpus.py converts public files."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -77,6 +78,17 @@ def test_its_rules_and_constraints_still_refuse_inputs(mortise):
         report = mortise.json("check", native, "-i", given, "--target", "aws", status=1)
         [found] = report["diagnostics"]
         assert (found["code"], found["help"]) == ("invalid-input", words)
+
+
+def test_a_warning_for_some_targets_stays_a_warning(mortise):
+    properties = {"ImageId": "debian-12", "Monitoring": True}
+    stack = {"Resources": {"Host": {"Type": "AWS::EC2::Instance", "Properties": properties}}}
+    text = mortise("convert", mortise.write("stack.json", json.dumps(stack))).stdout
+    native = mortise.write("native.yaml", text)
+    assert mortise.json("check", native, "--target", "aws")["diagnostics"] == []
+    [found] = mortise.json("check", native, "--target", "openstack")["diagnostics"]
+    assert (found["severity"], found["code"]) == ("warning", "broken-rule")
+    assert "`Monitoring`" in found["message"]
 
 
 def test_a_converted_blueprint_takes_over_a_live_deployment_with_no_change(nesting, mortise):

@@ -4,6 +4,7 @@ import email
 import gzip
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 import requests
 
@@ -29,7 +30,9 @@ class Guests:
             for url in urls - {url for id, url in self.signalled if id == machine.id}:
                 for id in [machine.id, *(f"{machine.id}-{n}" for n in range(1, SIGNALS_EACH))]:
                     body = {"Status": "SUCCESS", "UniqueId": id, "Data": "done"}
-                    requests.put(url, json=body, timeout=60).raise_for_status()
+                    # The run ends, and stops listening, once it has all the signals that it needs.
+                    with suppress(requests.ConnectionError):
+                        requests.put(url, json=body, timeout=60).raise_for_status()
                 self.signalled.add((machine.id, url))
 
 

@@ -56,6 +56,11 @@ impl Translator<'_> {
     }
 
     fn test(&mut self, node: &Node) -> Expr {
+        // Heat takes a condition's name alone.
+        let name = node.text().filter(|_| node.tag.is_none());
+        if name.is_some_and(|name| self.template.conditions.contains_key(name)) {
+            return self.condition_called(node);
+        }
         let node = match node.entries() {
             Some([only]) if *only.key == *"Condition" && node.tag.is_none() => {
                 &Node { tag: Some("!Condition".into()), ..only.value.clone() }

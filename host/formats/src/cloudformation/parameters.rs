@@ -59,9 +59,9 @@ const IMAGE: &str = "AWS::EC2::Image::Id";
 /// How `Ref` reads it: a number or a boolean is text there.
 #[derive(Clone, Copy)]
 pub(super) enum Reads {
-    AsItIs,
-    AsText,
-    AsTexts,
+    Unchanged,
+    Text,
+    Texts,
 }
 
 pub(super) fn read(entry: &Entry, report: &mut Report) -> (Input, Reads) {
@@ -98,9 +98,9 @@ pub(super) fn read(entry: &Entry, report: &mut Report) -> (Input, Reads) {
         ..parameter.input
     };
     let reads = match kind {
-        Some(Kind::Number | Kind::Boolean) => Reads::AsText,
-        Some(Kind::List) if has_numbers => Reads::AsTexts,
-        _ => Reads::AsItIs,
+        Some(Kind::Number | Kind::Boolean) => Reads::Text,
+        Some(Kind::List) if has_numbers => Reads::Texts,
+        _ => Reads::Unchanged,
     };
     (input, reads)
 }

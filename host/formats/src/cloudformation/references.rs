@@ -61,9 +61,9 @@ impl<'a> Translator<'a> {
         if let Some(reads) = template.parameters.get(name) {
             let input = Expr::reference("inputs", &[name], at);
             return Some(match reads {
-                Reads::AsItIs => input,
-                Reads::AsText => Expr::formula("string(it)", &[("it", &input)], at),
-                Reads::AsTexts => Expr::formula("it.map(n, string(n))", &[("it", &input)], at),
+                Reads::Unchanged => input,
+                Reads::Text => Expr::formula("string(it)", &[("it", &input)], at),
+                Reads::Texts => Expr::formula("it.map(n, string(n))", &[("it", &input)], at),
             });
         }
         if !template.resources.contains_key(name) {

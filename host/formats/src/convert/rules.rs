@@ -19,6 +19,9 @@ pub(super) fn write(rule: &Expr, values: &mut Values) -> Option<Yaml> {
     keys.extend(
         words.into_iter().filter_map(|(key, text)| Some((key.to_owned(), Yaml::text(text?)))),
     );
+    if error.is_some_and(|it| !it.is_error()) {
+        keys.push(("warn".to_owned(), Yaml::word(true)));
+    }
     Some(Yaml::Block(keys))
 }
 

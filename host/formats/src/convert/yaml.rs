@@ -190,14 +190,12 @@ fn inline(text: &str, in_flow: bool) -> String {
             .collect::<Option<Vec<_>>>()
             .is_some_and(|date| date.len() == 3)
         || ["<<", "="].contains(&text);
-    let is_bare = !is_typed
-        && !text.starts_with(|first: char| "-?:,[]{}#&*!|>'\"%@`. ".contains(first))
-        && !text.ends_with([' ', ':'])
-        && !text.contains(": ")
-        && !text.contains(" #")
-        && !(in_flow && text.contains([',', '[', ']', '{', '}', ':', '?']))
-        && text.chars().all(is_printable);
-    if is_bare {
+    let has_syntax = text.starts_with(|first: char| "-?:,[]{}#&*!|>'\"%@`. ".contains(first))
+        || text.ends_with([' ', ':'])
+        || text.contains(": ")
+        || text.contains(" #")
+        || (in_flow && text.contains([',', '[', ']', '{', '}', ':', '?']));
+    if !is_typed && !has_syntax && text.chars().all(is_printable) {
         return text.to_owned();
     }
     if text.contains(['"', '\\']) && text.chars().all(|it| is_printable(it) && it != '\'') {

@@ -74,6 +74,22 @@ impl Scalar {
 }
 
 impl Node {
+    /// Whether both say the same, wherever they are written.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        let same_entry = |(a, b): (&Entry, &Entry)| a.key == b.key && a.value.is_like(&b.value);
+        let same_content = match (&self.content, &other.content) {
+            (Content::Scalar(a), Content::Scalar(b)) => a.text == b.text && a.style == b.style,
+            (Content::List(a), Content::List(b)) => {
+                a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| a.is_like(b))
+            }
+            (Content::Map(a), Content::Map(b)) => {
+                a.len() == b.len() && a.iter().zip(b.iter()).all(same_entry)
+            }
+            _ => false,
+        };
+        same_content && self.tag == other.tag
+    }
+
     pub fn scalar(&self) -> Option<&Scalar> {
         match &self.content {
             Content::Scalar(scalar) => Some(scalar),

@@ -9,7 +9,7 @@ use crate::fields::{Report, Shape};
 
 const RULE: Shape = Shape {
     synonyms: &[("assert", "require"), ("condition", "require"), ("description", "message")],
-    ..Shape::new("a rule", &["require", "message", "help"])
+    ..Shape::new("a rule", &["require", "message", "help", "warn"])
 };
 
 pub(super) fn read(node: &Node, report: &mut Report) -> Vec<Expr> {
@@ -32,7 +32,11 @@ fn rule(node: &Node, report: &mut Report) -> Option<Expr> {
     let [message, help] = ["message", "help"].map(|key| report.prose(key, fields.get(key)?));
     let written = fields.get("require")?;
     let at = &written.span;
-    let error = Diagnostic::error("invalid-input", message.unwrap_or("the inputs break this rule"));
+    let message = message.unwrap_or("the inputs break this rule");
+    let error = match report.flag(&fields, "warn") {
+        true => Diagnostic::warning("broken-rule", message),
+        false => Diagnostic::error("invalid-input", message),
+    };
     let error = error.at(at).help(help.unwrap_or("give values that meet it"));
     let (test, holds) =
         (condition("require", written, report), Expr::literal(Value::Bool(true), at));

@@ -67,6 +67,7 @@ fn group(mapped: &mut Mapped, building: &mut Building) {
     for (key, property) in [("SecurityGroupIngress", "ingress"), ("SecurityGroupEgress", "egress")]
     {
         let table = rule_table(key, false);
+        let table = if template.is_heat { Table { required: &[], ..table } } else { table };
         let convert = |mapper: &mut Mapper, it: &Expr| rule(&table, it, template, mapper);
         let inline = mapped.take(key).map(|list| building.mapper.items(key, &list, &convert));
         let Some(rules) = both(inline, apart(building.joined(property), building.it.span)) else {
@@ -111,14 +112,17 @@ pub(super) fn convert(
     template: &Template,
     mapper: &mut Mapper,
 ) -> Expr {
-    if let Some(protocol) = mapped.take("IpProtocol") {
-        traffic(&protocol, &mut mapped);
+    // Heat takes a rule with no protocol to allow all of them.
+    let is_optional = template.is_heat && !mapped.is_broken;
+    let usual = is_optional.then(|| Expr::literal(Value::String("-1".into()), span));
+    if let Some(protocol) = mapped.take("IpProtocol").or(usual) {
+        traffic(&protocol, template.is_heat, &mut mapped);
         peer(&mut mapped, span, template, mapper);
     }
     mapped.into_config(span)
 }
 
-fn traffic(written: &Expr, mapped: &mut Mapped) {
+fn traffic(written: &Expr, is_heat: bool, mapped: &mut Mapped) {
     let span = &written.span;
     let names = "{'tcp': 'tcp', '6': 'tcp', 'udp': 'udp', '17': 'udp', 'icmp': 'icmp', '1': 'icmp', \
                  '-1': 'all', 'all': 'all'}";
@@ -131,9 +135,13 @@ fn traffic(written: &Expr, mapped: &mut Mapped) {
 
     let [from, to] = ["FromPort", "ToPort"]
         .map(|key| mapped.take(key).unwrap_or(Expr::literal(Value::Null, span)));
-    let code = "protocol in ['icmp', 'all'] || from == null || to == null ? null \
+    // Heat takes a rule with no ports to open all of them.
+    let every = if is_heat { Value::String("0-65535".into()) } else { Value::Null };
+    let every = Expr::literal(every, span);
+    let code = "protocol in ['icmp', 'all'] ? null : from == null && to == null ? every \
+                : from == null || to == null ? null \
                 : string(from) == string(to) ? string(from) : string(from) + '-' + string(to)";
-    let holes = [("protocol", &protocol), ("from", &from), ("to", &to)];
+    let holes = [("protocol", &protocol), ("from", &from), ("to", &to), ("every", &every)];
     let port = Expr::formula(code, &holes, &from.span).simplified();
     let [icmp_type, icmp_code] = [&from, &to].map(|number| {
         let code = "protocol != 'icmp' || from == null || it == null || int(from) < 0 || int(it) < 0 \

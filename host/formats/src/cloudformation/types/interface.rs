@@ -37,6 +37,8 @@ static INTERFACE_TYPE: Type = Type {
         ("Id", ID),
         ("VpcId", Formula("it.network")),
         ("PrimaryPrivateIpAddress", Formula("it.private_ip")),
+        // Heat's name for it.
+        ("PrivateIpAddress", Formula("it.private_ip")),
         ("SecondaryPrivateIpAddresses", Formula("it.secondary_ips")),
         ("PrimaryIpv6Address", Unsupported),
     ],

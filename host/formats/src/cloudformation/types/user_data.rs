@@ -13,12 +13,17 @@ pub(super) fn as_text(user_data: &Expr, is_heat: bool, mapper: &mut Mapper) -> E
     mapper.branches(user_data, &|mapper, it| {
         let text = match it.as_call("base64") {
             Some([text]) => text.clone(),
-            _ if is_heat => it.clone(),
+            // Heat takes plain text, in templates that name AWS's version too.
+            _ if is_heat || written_start(it).contains(cannot_be_base64) => it.clone(),
             _ => Expr::formula("fromBase64(it)", &[("it", it)], &it.span).simplified(),
         };
         mapper.report.0.extend(missing_header(&text));
         text
     })
+}
+
+fn cannot_be_base64(letter: char) -> bool {
+    !(letter.is_ascii_alphanumeric() || letter.is_whitespace() || "+/=".contains(letter))
 }
 
 fn missing_header(text: &Expr) -> Option<Diagnostic> {

@@ -5,7 +5,9 @@ use mortise_model::{Diagnostic, Span, Value};
 
 use super::Reads::Name;
 use super::names::{GROUP, NET, PORT, RULE, SERVER, SUBNET};
-use super::{Building, DESCRIPTION, ID, NAME, Type, contribution, each_branch, either, field};
+use super::{
+    Building, DESCRIPTION, ENABLED, ID, NAME, Type, contribution, each_branch, either, field,
+};
 use crate::foreign::properties::Use::Own;
 use crate::foreign::properties::{Table, is_null, uncompacted};
 use crate::foreign::resources::reference;
@@ -18,7 +20,12 @@ pub(super) static GROUP_TYPE: Type = Type {
     ours: "firewall",
     table: Table {
         name: GROUP,
-        uses: &[("rules", Own), ("name", NAME), ("description", DESCRIPTION)],
+        uses: &[
+            ("rules", Own),
+            ("name", NAME),
+            ("description", DESCRIPTION),
+            ("stateful", ENABLED),
+        ],
         required: &[],
         unsupported: "",
     },
@@ -39,6 +46,7 @@ const INLINE: Table = Table {
         ("remote_ip_prefix", Own),
         ("remote_mode", Own),
         ("remote_group_id", Own),
+        ("description", DESCRIPTION),
     ],
     required: &[],
     unsupported: "",

@@ -98,7 +98,8 @@ pub(super) static ROUTER_TYPE: Type = Type {
             ("admin_state_up", ENABLED),
         ],
         required: &[],
-        unsupported: "availability_zone_hints distributed ha l3_agent_id l3_agent_ids value_specs",
+        unsupported: "availability_zone_hints distributed ha l3_agent_id l3_agent_ids tenant_id \
+            value_specs",
     },
     id: Name,
     attributes: &[("name", Property(&["name"]))],

@@ -10,7 +10,7 @@ resources:
   short: value
   cramped: { type:value }
   twice: { type: value }
-  twice: { type: value }
+  twice: { type: script }
   keys:
     type: [value]
     with: [a]

@@ -7,6 +7,12 @@ Parameters:
   Day: { Type: String, Default: 2024-02-03 }
   Colours: { Type: Json, Default: { sky: blue } }
 Resources:
+  peers:
+    Type: AWS::EC2::SecurityGroup
+    Properties:
+      GroupDescription: Any protocol
+      GroupDescription: Any protocol
+      SecurityGroupIngress: [{ CidrIp: 10.0.0.0/8 }, { IpProtocol: udp, CidrIp: 10.1.0.0/16 }]
   web_1:
     Type: AWS::EC2::Instance
     Properties:

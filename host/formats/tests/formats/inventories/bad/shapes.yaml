@@ -9,4 +9,4 @@ cache:
   hosts:
     cache[2:1]:
     twice:
-    twice:
+    twice: { port: 2 }
