@@ -24,7 +24,7 @@ pub async fn repeated_create(subject: &Subject<'_>, config: &Json) -> Result<(),
     let request = object.request();
     object.step(Create, request.clone()).await?;
     let first = object.outputs.clone();
-    object.step(Create, Request { replay: true, ..request }).await?;
+    object.step(Create, Request { replay: true, state: object.claim.clone(), ..request }).await?;
     object.expect_same_object(&first)?;
     object.steps(&[Configure, Start]).await?;
     down(&mut object).await
@@ -51,7 +51,7 @@ pub async fn delete_without_state(subject: &Subject<'_>, config: &Json) -> Resul
     };
     let mut object = Object::new(subject, config, Cut::Never);
     object.steps(&[Create]).await?;
-    let state = std::mem::take(&mut object.state);
+    let state = std::mem::replace(&mut object.state, object.claim.clone());
     object.steps(&[Delete]).await.map_err(explain)?;
     expect_gone(&object, &state).await.map_err(explain)?;
 

@@ -22,6 +22,9 @@ pub struct Object<'a> {
     pub id: ObjectId,
     pub config: Json,
     pub state: Json,
+    /// The state from a first call of `create` that made nothing, and otherwise null. The engine
+    /// has it on record before anything exists, so no crash can lose it.
+    pub claim: Json,
     pub outputs: Json,
     pub cut: Cut,
 }
@@ -29,7 +32,7 @@ pub struct Object<'a> {
 impl<'a> Object<'a> {
     pub fn new(subject: &'a Subject<'a>, config: &Json, cut: Cut) -> Self {
         let (id, config) = (ObjectId::new(fresh_id()), config.clone());
-        Self { subject, id, config, state: Json::Null, outputs: Json::Null, cut }
+        Self { subject, id, config, state: Json::Null, claim: Json::Null, outputs: Json::Null, cut }
     }
 
     pub fn request(&self) -> Request {
@@ -73,6 +76,7 @@ impl<'a> Object<'a> {
                     continue;
                 }
             };
+            let is_first = step == Step::Create && request.state.is_null() && !request.replay;
             if let Some(state) = state_in(&outcome) {
                 (request.state, self.state) = (state.clone(), state.clone());
             }
@@ -80,6 +84,12 @@ impl<'a> Object<'a> {
                 Outcome::Done { outputs, .. } => return self.finish(step, outputs, unheard),
                 Outcome::Pending { wake, .. } => {
                     wait(step, wake, &reach).await?;
+                    if is_first
+                        && self.can_read()
+                        && matches!(self.read(&self.state).await, Ok(None))
+                    {
+                        self.claim = self.state.clone();
+                    }
                     request.replay = false;
                 }
                 Outcome::Failed { failure, .. } => {
