@@ -41,7 +41,7 @@ Resources:
       UserData:
         Fn::Base64: !Sub |
           #!/bin/bash
-          PATH=/opt/aws/bin:$PATH
+          export PATH=/opt/aws/bin:$PATH PYTHONIOENCODING=utf-8
           where="--stack ${AWS::StackId} --region ${AWS::Region}"
           cfn-get-metadata $where --resource Shared --key greeting >/root/greeting
           cfn-init -v $where --resource Web
@@ -123,7 +123,7 @@ def test_a_creation_policy_fails_then_holds_back_what_depends_on_the_mended_mach
     assert list(made["Warm"]["data"]) == ["cache"]
     machine = plain_machines[made["Web"]["id"]]
     assert machine.run("cat /root/note").stdout == "für shop"
-    assert "dich" in machine.run("cat /root/greeting").stdout
+    assert machine.run("cat /root/greeting").stdout.strip() == "grüß dich"
     stack.down()
 
 
