@@ -80,7 +80,8 @@ def test_the_host_knows_no_resource_type_and_no_ec2_client():
     assert sources
     for source in sources:
         # Keystone's catalogue may call the block storage service `volume`.
-        code = re.sub(r'//.*|"block-storage".*', "", source.read_text().partition("#[cfg(test)]")[0])
+        shipped = source.read_text().partition("#[cfg(test)]")[0]
+        code = re.sub(r'//.*|"block-storage".*', "", shipped)
         assert not type_name.search(code), source
 
 
