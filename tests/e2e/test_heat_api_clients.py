@@ -71,7 +71,8 @@ class Scene:
     def __init__(self, server, openstack, with_keystone):
         for name, text in FILES.items():
             server.mortise.write(name, text)
-        server.configure('[targets.openstack]\ncallback_url = "http://127.0.0.1:7421"')
+        # Nothing calls this address: the signals here go through the API.
+        server.configure('[targets.openstack]\ncallback_url = "http://192.0.2.1:7421"')
         server.configure("[targets.openstack.settings]\nlag_seconds = 1")
         if with_keystone:
             project = f'{{ id = "{openstack.project_id}", target = "openstack" }}'
@@ -82,8 +83,8 @@ class Scene:
         self.api = Heat(server, token, openstack.project_id if with_keystone else "openstack")
         url = self.api.url
         if with_keystone:
-            heat = openstack.env | {"HEAT_URL": url}
-            unified = openstack.env | {"OS_ORCHESTRATION_ENDPOINT_OVERRIDE": url}
+            openstack.add_to_catalogue("orchestration", f"{server.url}/heat/v1/%(project_id)s")
+            heat = unified = openstack.env
         else:
             heat = {"OS_NO_CLIENT_AUTH": "1", "HEAT_URL": url, "OS_AUTH_TOKEN": token}
             unified = {"OS_AUTH_TYPE": "admin_token", "OS_ENDPOINT": url, "OS_TOKEN": token}

@@ -30,6 +30,7 @@ class Cloud(BaseCloud[Call, Failure]):
         self._proxy = Proxy(backend.urls, project.admin, self.behaviour)
         super().__init__(self._proxy)
         self._watches: list[Watch] = []
+        self._services: list[str] = []
         self.url = self._proxy.server.url
         self.auth_url = f"{self.url}/identity/v3"
 
@@ -67,6 +68,14 @@ class Cloud(BaseCloud[Call, Failure]):
         for watch in self._watches:
             watch.note(Call(service, method, path.partition("?")[0], {}, json, {}), content)
         return content
+
+    def add_to_catalogue(self, kind: str, url: str) -> None:
+        """A service's public endpoint, until the test ends."""
+        admin = self.project.admin
+        id = admin.make("identity", "/services", "service", type=kind, name=kind)["id"]
+        self._services.append(id)
+        where = {"interface": "public", "region_id": REGION, "url": url}
+        admin.make("identity", "/endpoints", "endpoint", service_id=id, **where)
 
     def client(self, env: Mapping[str, str] | None = None) -> Session:
         """A client that is treated as the product is."""
@@ -131,6 +140,8 @@ class Cloud(BaseCloud[Call, Failure]):
         self.clear_faults()
         for watch in self._watches:
             watch.close()
+        for id in self._services:
+            self.project.admin.api("identity", "DELETE", f"/services/{id}")
         self._proxy.server.close()
 
     def _error(self, code: str, message: str, status: int) -> Failure:

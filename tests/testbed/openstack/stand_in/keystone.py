@@ -35,7 +35,7 @@ class Keystone(Service):
 
     def __init__(self, world: World) -> None:
         super().__init__(world)
-        self._named: dict[str, list[Json]] = {"project": [], "user": [], "role": []}
+        self._named: dict[str, list[Json]] = {"project": [], "user": [], "role": [], "service": []}
         self._credentials: list[Json] = []
         role_ids = [self._add("role", {"name": name})["id"] for name in ROLES]
         project = self._add("project", {"name": backend.ADMIN})
@@ -90,7 +90,7 @@ class Keystone(Service):
         self.validate(ask)
         del self.world.tokens[ask.headers["x-subject-token"]]
 
-    @route("POST /(project|user)s", 201)
+    @route("POST /(project|user|service)s", 201)
     def create(self, ask: Ask, kind: str) -> Json:
         ask.require_admin()
         return {kind: _public(self._add(kind, ask.body[kind]))}
@@ -118,6 +118,18 @@ class Keystone(Service):
         for kind, id in (("project", project), ("user", user), ("role", role)):
             self._by_id(kind, id)
         self._assignments.add((project, user, role))
+
+    @route("POST /endpoints", 201)
+    def create_endpoint(self, ask: Ask) -> Json:
+        ask.require_admin()
+        made = {"id": secrets.token_hex(16), **ask.body["endpoint"]}
+        self._by_id("service", made["service_id"]).setdefault("endpoints", []).append(made)
+        return {"endpoint": made}
+
+    @route("DELETE /services/*", 204)
+    def delete_service(self, ask: Ask, id: str) -> None:
+        ask.require_admin()
+        self._named["service"].remove(self._by_id("service", id))
 
     @route("GET /users/*/application_credentials")
     def credentials(self, ask: Ask, user: str) -> Json:
@@ -215,6 +227,12 @@ class Keystone(Service):
                 for interface in ("public", "internal", "admin")
             ]
             catalogue.append({"id": name, "name": name, "type": kind, "endpoints": endpoints})
+        for added in self._named["service"]:
+            endpoints = [
+                each | {"url": each["url"] % {"project_id": project_id}}
+                for each in added.get("endpoints", [])
+            ]
+            catalogue.append(added | {"endpoints": endpoints})
         return catalogue
 
 
