@@ -13,8 +13,10 @@ use super::{bad_id, bad_tags};
 /// EC2's own default is `gp2`, which costs more and is slower.
 pub const USUAL_TYPE: &str = "gp3";
 
+type Bounds = RangeInclusive<u32>;
+
 /// The sizes in GiB and the IOPS of each type. A type that is not here is left to EC2.
-const TYPES: [(&str, RangeInclusive<u32>, Option<RangeInclusive<u32>>); 7] = [
+const TYPES: [(&str, Bounds, Option<Bounds>); 7] = [
     ("gp2", 1..=16_384, None),
     ("gp3", 1..=65_536, Some(3_000..=80_000)),
     ("io1", 4..=16_384, Some(100..=64_000)),
@@ -69,7 +71,7 @@ impl Disk {
         let Some((_, sizes, rates)) = TYPES.iter().find(|(name, ..)| *name == kind) else {
             return Vec::new();
         };
-        let span = |range: &RangeInclusive<u32>| format!("{} to {}", range.start(), range.end());
+        let span = |range: &Bounds| format!("{} to {}", range.start(), range.end());
         let bad = |why: String, help: String, place: String| {
             Finding::error("bad-volume", format!("a `{kind}` volume {why}")).help(help).at(place)
         };
