@@ -5,7 +5,8 @@ neither see nor change them.
 """
 
 from collections.abc import Iterator, Mapping
-from ipaddress import IPv4Network
+from dataclasses import replace
+from ipaddress import IPv4Address, IPv4Network
 
 from testbed import addresses
 from testbed.machines.spec import MachineSpec, Rule
@@ -41,7 +42,7 @@ def ruleset(specs: list[MachineSpec], public: Mapping[str, str], reach_private: 
         chains[hook] = [f"type filter hook {hook} priority 0", "jump groups"]
     for n, spec in enumerate(specs):
         if spec.firewall:
-            chains[f"in_{n}"] = [*(_allow(r, "saddr") for r in spec.firewall.ingress), "drop"]
+            chains[f"in_{n}"] = [*_admit(spec.firewall.ingress, public), "drop"]
             chains[f"out_{n}"] = [*(_allow(r, "daddr") for r in spec.firewall.egress), "drop"]
     body = "".join(
         f"chain {name} {{\n" + "".join(f"{line};\n" for line in lines) + "}\n"
@@ -61,6 +62,15 @@ def _dispatch(specs: list[MachineSpec], reach_private: bool) -> Iterator[str]:
                 yield f"ip saddr {stranger.private_ip} ct original ip daddr {spec.private_ip} drop"
         yield f"ip saddr {spec.private_ip} jump out_{n}"
         yield f"ip daddr {spec.private_ip} jump in_{n}"
+
+
+def _admit(rules: tuple[Rule, ...], public: Mapping[str, str]) -> Iterator[str]:
+    """A sender gets its public address only after the filter, so a rule for that names its own."""
+    for rule in rules:
+        yield _allow(rule, "saddr")
+        for outer, inner in public.items():
+            if not rule.by_group and IPv4Address(outer) in IPv4Network(rule.peer, strict=False):
+                yield "ct status dnat " + _allow(replace(rule, peer=inner), "saddr")
 
 
 def _allow(rule: Rule, side: str) -> str:
