@@ -79,7 +79,7 @@ def check_server(client, made):
 
     floating = client(f"floating ip show {made['ip']['address']}")
     assert floating["fixed_ip_address"] == host["private_ip"]
-    assert floating["port_details"]["device_id"] == host["id"]
+    assert client(f"port show {floating['port_id']}")["device_id"] == host["id"]
 
     volume = client(f"volume show {made['disk']['id']}")
     assert (volume["size"], volume["status"]) == (2, "in-use")
@@ -103,7 +103,7 @@ def test_the_client_sees_what_up_makes_and_repairs_and_nothing_after_down(
     host, disk = made["host"]["id"], made["disk"]["id"]
     client(f"network unset --tag tier=web {made['lan']['id']}")
     client(f"subnet set --tag stray {made['front']['id']}")
-    client(f"security group rule create --dst-port 3306 {made['rules']['id']}")
+    client(f"security group rule create --protocol tcp --dst-port 3306 {made['rules']['id']}")
     client(f"floating ip unset --port {made['ip']['id']}")
     client(f"server remove volume {host} {disk}")
     openstack.await_status("block-storage", f"/volumes/{disk}", "available")
