@@ -16,7 +16,7 @@ from testbed.openstack import cloud as openstack_cloud
 from testbed.openstack import real
 from testbed.openstack.backend import REAL, STAND_IN, Backend
 from testbed.openstack.stand_in import StandIn
-from testbed.product import Mortise
+from testbed.product import Mortise, configure
 from testbed.resources import Trace
 
 REPOSITORY = Path(__file__).parent.parent
@@ -32,14 +32,6 @@ def pytest_sessionstart(session: pytest.Session) -> None:
         require_isolation()
     except RuntimeError as error:
         raise pytest.UsageError(str(error)) from None
-
-
-def configure(home: Path, table: str, line: str) -> None:
-    """Adds `line` to a table of config.toml, so that fixtures may come in any order."""
-    config, header = home / "config.toml", f"[{table}]\n"
-    text = config.read_text() if config.exists() else ""
-    text += "" if header in text else header
-    config.write_text(text.replace(header, f"{header}{line}\n"))
 
 
 @pytest.fixture(autouse=True)

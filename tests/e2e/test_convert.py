@@ -8,6 +8,7 @@ import pytest
 from testbed.corpus.conversion import assert_same_plan, converted
 from testbed.deployment import Deployment
 from testbed.ec2 import images
+from testbed.product import configure
 
 CASES = Path(__file__).parents[2] / "host/formats/tests/formats/conversions"
 
@@ -63,8 +64,8 @@ def nesting(shop, mortise):
 
 def test_a_converted_template_plans_the_same_on_a_cloud(aws_shop):
     aws_shop.file = CASES / "stack.yaml"
-    with (aws_shop.mortise.home / "config.toml").open("a") as settings:
-        settings.write(f'images = {{ ami-00000002 = "{images.DEBIAN}" }}\n')
+    image = f'images = {{ ami-00000002 = "{images.DEBIAN}" }}'
+    configure(aws_shop.mortise.home, "targets.aws.settings", image)
     inputs = ["-i", "Stage=live", "-i", "Port=443", "-i", "Password=abc", "-i", "Peers=x, y"]
     assert_same_plan(aws_shop, converted(aws_shop), inputs)
 

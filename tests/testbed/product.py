@@ -138,3 +138,11 @@ class Mortise:
         for process in self._processes:
             if process.running:
                 process.kill()
+
+
+def configure(home: Path, table: str, line: str) -> None:
+    """Adds `line` to a table of config.toml, so that fixtures may come in any order."""
+    config, header = home / "config.toml", f"[{table}]\n"
+    text = config.read_text() if config.exists() else ""
+    text += "" if header in text else header
+    config.write_text(text.replace(header, f"{header}{line}\n"))
