@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs rustfmt and clippy over the host, the plugins and the test plugins.
+# Runs rustfmt and clippy over the host, the fuzz targets, the plugins and the test plugins.
 #
 # CARGO names the cargo to run.
 set -euo pipefail
@@ -7,12 +7,13 @@ set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 cargo=${CARGO:-cargo}
 
-for workspace in . plugins tests/plugins; do
+for workspace in . fuzz plugins tests/plugins; do
     (cd "$root/$workspace" && cargo fmt --all --check)
 done
 
 cd "$root"
 "$cargo" clippy --locked --workspace --all-targets -- -D warnings
+"$cargo" clippy --locked --manifest-path fuzz/Cargo.toml --no-default-features -- -D warnings
 cd plugins
 "$cargo" clippy --locked --workspace --exclude mortise-plugin-aws --all-targets -- -D warnings
 

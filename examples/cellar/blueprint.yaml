@@ -14,13 +14,14 @@ resources:
   web_firewall:
     type: firewall
     with:
-      ingress: [{ port: 22 }, { port: 8080 }]
+      # Mortise may log in from anywhere. Once you know from where, name that network here.
+      ingress: [{ port: 22 }, { port: 8080 }] # mortise: allow(open-to-world)
 
   db_firewall:
     type: firewall
     with:
       ingress:
-        - { port: 22 }
+        - { port: 22 } # mortise: allow(open-to-world)
         - { port: 5432, firewall: "${{ web_firewall.id }}" }
 
   db_host:

@@ -13,7 +13,8 @@ resources:
   web_firewall:
     type: firewall
     with:
-      ingress: [{ port: 22 }, { port: 8080 }]
+      # Mortise may log in from anywhere. Once you know from where, name that network here.
+      ingress: [{ port: 22 }, { port: 8080 }] # mortise: allow(open-to-world)
 
   web_host:
     type: instance
@@ -32,7 +33,7 @@ resources:
     target: ${{ inputs.db_target }}
     with:
       ingress:
-        - { port: 22 }
+        - { port: 22 } # mortise: allow(open-to-world)
         - { port: 5432, cidr: "${{ web_ip.address }}/32" }
 
   db_host:

@@ -22,7 +22,7 @@ Resources:
   Firewall:
     Type: AWS::EC2::SecurityGroup
     Properties:
-      GroupDescription: MariaDB
+      GroupDescription: MariaDB # mortise: allow(not-applied)
       SecurityGroupIngress:
         - { IpProtocol: tcp, FromPort: 3306, ToPort: 3306, CidrIp: !Ref Clients }
 

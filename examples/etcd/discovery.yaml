@@ -12,7 +12,8 @@ resources:
     type: firewall
     with:
       ingress:
-        - { port: 22 }
+        # Mortise may log in from anywhere. Once you know from where, name that network here.
+        - { port: 22 } # mortise: allow(open-to-world)
         - { port: 2379-2380, firewall: "${{ firewall.id }}" }
 
   host:

@@ -46,7 +46,8 @@ resources:
     type: OS::Neutron::SecurityGroup
     properties:
       rules:
-        - {protocol: tcp, port_range_min: 22, port_range_max: 22}
+        # Mortise may log in from anywhere. Once you know from where, name that network here.
+        - {protocol: tcp, port_range_min: 22, port_range_max: 22} # mortise: allow(open-to-world)
         - protocol: tcp
           port_range_min: {get_param: port}
           port_range_max: {get_param: port}

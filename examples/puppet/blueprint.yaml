@@ -12,13 +12,14 @@ resources:
   app_firewall:
     type: firewall
     with:
-      ingress: [{ port: 22 }]
+      # Mortise may log in from anywhere. Once you know from where, name that network here.
+      ingress: [{ port: 22 }] # mortise: allow(open-to-world)
 
   db_firewall:
     type: firewall
     with:
       ingress:
-        - { port: 22 }
+        - { port: 22 } # mortise: allow(open-to-world)
         - { port: 5432, firewall: "${{ app_firewall.id }}" }
 
   app_host:

@@ -12,7 +12,8 @@ resources:
   web_firewall:
     type: firewall
     with:
-      ingress: [{ port: 22 }, { port: 8080 }]
+      # Mortise may log in from anywhere. Once you know from where, name that network here.
+      ingress: [{ port: 22 }, { port: 8080 }] # mortise: allow(open-to-world)
 
   # Nothing logs in to the database's machine, so it has no SSH port.
   db_firewall:

@@ -31,6 +31,7 @@ pub(crate) async fn wait(folder: &Folder) -> Result<(), Failure> {
     };
     let mut failure =
         Failure::new(FailureKind::Fatal, format!("cloud-init failed on {place}: {cause}"))
+            .coded("cloud-init-failed")
             .hint(format!("mend the machine's user data, or, {REGARDLESS}"));
     failure.detail = end_of_log(folder).await;
     Err(failure)

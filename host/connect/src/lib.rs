@@ -12,6 +12,7 @@ mod pool;
 mod probe;
 mod protocol;
 mod ssh;
+mod survey;
 mod transport;
 mod workplace;
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use mortise_model::machine::{DeploymentKey, Login, Machines, Transport, Workplace};
+use mortise_model::machine::{Access, DeploymentKey, Login, Machines, Offer, Transport, Workplace};
 use mortise_model::store::Store;
 use mortise_model::target::Target;
 use mortise_model::{Digest, Failure, ObjectId};
@@ -91,6 +91,10 @@ impl Machines for Pool {
 
     fn public_key(&self, key: &DeploymentKey) -> String {
         ssh::grow(key).public_key().to_string()
+    }
+
+    async fn offer(&self, access: &Access, target: &Target) -> Result<Offer, Failure> {
+        self.client.offer(access, target).await
     }
 
     async fn disconnect(&self, machine: &ObjectId) {

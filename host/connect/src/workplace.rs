@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use mortise_model::machine::{Command, Exit, Job, Probe, Workplace};
+use mortise_model::machine::{Command, Exit, Job, Probe, Survey, Workplace};
 use mortise_model::{Failure, FailureKind};
 
 use crate::local::StandIns;
 use crate::protocol::{Call, JobKey, Lines, Reply, Request, Standing};
 use crate::transport::{Dialled, Stay, Stream, Transport};
-use crate::{boot, lock, probe};
+use crate::{boot, lock, probe, survey};
 
 /// How often a job is looked at while the connection has no session to spare for it.
 const POLL: Duration = Duration::from_millis(250);
@@ -86,6 +86,10 @@ impl Workplace for Folder {
     async fn booted(&self) -> Result<(), Failure> {
         let proof = self.transport.connect().await?;
         proof.boot.get_or_try_init(|| boot::wait(self)).await.copied()
+    }
+
+    async fn survey(&self, sudo: bool, programs: &[String]) -> Result<Survey, Failure> {
+        survey::take(self, sudo, programs).await
     }
 
     async fn run(&self, mut command: Command) -> Result<Exit, Failure> {

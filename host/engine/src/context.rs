@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bytes::Bytes;
+use mortise_model::diagnostic::silence;
 use mortise_model::files::{Bundle, Files};
 use mortise_model::machine::DeploymentKey;
 use mortise_model::plugin::{CapabilityCall, Observer, Reach, Request};
@@ -20,7 +21,7 @@ use crate::login::credentials;
 use crate::record::{Entry, Object, Record, Spec};
 use crate::retry::patiently;
 use crate::secrets::Secrets;
-use crate::sources::{FileSet, Within, quote};
+use crate::sources::{FileSet, Lines, Within, quote};
 use crate::{Engine, Found, locked};
 
 /// A cloud may deny a thing that it has just made, so "gone" is believed only when repeated.
@@ -284,11 +285,18 @@ impl Context {
         }
     }
 
-    /// Makes diagnostics fit to show: each once, with its line, and with no secret.
+    /// Makes diagnostics fit to show: each once, with its line, with no secret, and without those
+    /// that a comment silences.
     pub fn present(&self, found: &mut Vec<Diagnostic>, files: &FileSet) {
         *found = found.drain(..).collect::<indexmap::IndexSet<_>>().into_iter().collect();
-        quote(found, |path| self.remembered(files.get(path)?));
-        found.iter_mut().for_each(|found| self.secrets.mask_diagnostic(found));
+        let content = |path: &str| self.remembered(files.get(path)?);
+        let mut lines = Lines::new(content);
+        silence(found, |file, number| lines.get(file, number));
+        quote(found, content);
+        for found in found {
+            self.secrets.mask_diagnostic(found);
+            crate::check::blame_pasted(found);
+        }
     }
 
     pub fn refusal(&self, mut found: Vec<Diagnostic>, files: &FileSet) -> Error {
@@ -308,7 +316,7 @@ pub fn broken_rule(kind: &ResourceType, how: &str) -> Failure {
 
 /// A failure as a diagnostic. `doing` is such as "`db` could not start".
 pub fn diagnose(doing: &str, failure: Failure, span: &Span) -> Box<Diagnostic> {
-    let found = Diagnostic::error(failure.kind.as_str(), format!("{doing}: {}", failure.message));
+    let found = Diagnostic::error(failure.code(), format!("{doing}: {}", failure.message));
     Box::new(Diagnostic { help: failure.hint, detail: failure.detail, ..found.at(span) })
 }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use mortise_model::machine::{Access, LOGIN_OUTPUT, Login, Transport, Workplace};
 use mortise_model::target::Target;
-use mortise_model::{Diagnostic, Failure, FailureKind, ObjectId, Value};
+use mortise_model::{Address, Diagnostic, Failure, FailureKind, ObjectId, Value};
 
 use crate::context::{Binding, Context};
 use crate::graph::{Graph, NodeId};
@@ -124,14 +124,28 @@ impl Context {
         resource: &ObjectId,
     ) -> Result<Arc<dyn Workplace>, Failure> {
         let binding = self.bind(machine).await.map_err(|it| denied(it.message))?;
-        let login = Login { deployment_key: self.key.clone(), ..vouched_login(&binding, machine)? };
+        let claim = Claim {
+            name: machine.address(),
+            login: machine.login(),
+            config: &machine.spec.config,
+            access: &machine.placement.access,
+        };
+        let login = Login { deployment_key: self.key.clone(), ..vouch(&binding, claim)? };
         Ok(self.engine.machines.workplace(&machine.id, &login, &binding.target, resource))
     }
 }
 
-fn vouched_login(Binding { kind, target }: &Binding, machine: &Object) -> Result<Login, Failure> {
-    let (plugin, grant, name) = (kind.plugin_name(), kind.plugin.grant(), machine.address());
-    let mut login = machine.login().ok_or_else(|| {
+/// What a plugin and a blueprint say of a machine.
+pub struct Claim<'a> {
+    pub name: &'a Address,
+    pub login: Option<Login>,
+    pub config: &'a Value,
+    pub access: &'a Access,
+}
+
+pub fn vouch(Binding { kind, target }: &Binding, machine: Claim) -> Result<Login, Failure> {
+    let (plugin, grant, name) = (kind.plugin_name(), kind.plugin.grant(), machine.name);
+    let mut login = machine.login.ok_or_else(|| {
         let message = format!("plugin `{plugin}` gave `{name}` no usable `{LOGIN_OUTPUT}`");
         Failure::new(FailureKind::Fatal, message).hint("tell its author")
     })?;
@@ -143,7 +157,7 @@ fn vouched_login(Binding { kind, target }: &Binding, machine: &Object) -> Result
         return Err(denied(format!("plugin `{plugin}` is not granted machines of this kind"))
             .hint(format!("run `mortise plugin grant {plugin}`")));
     }
-    login.access = machine.placement.access.clone();
+    login.access = machine.access.clone();
     for jump in login.access.jump.iter().flat_map(|jumps| &jumps.0) {
         admit(target, &jump.host)?;
     }
@@ -167,7 +181,7 @@ fn vouched_login(Binding { kind, target }: &Binding, machine: &Object) -> Result
             Err(denied(message).hint(format!("give `{name}` the target `local`")))
         }
         Transport::Ssh => {
-            let address = machine.spec.config.field(property).unwrap_or_default();
+            let address = machine.config.field(property).unwrap_or_default();
             login.private_address = address.as_str().unwrap_or_default().to_owned();
             login.public_address = None;
             admit(target, &login.private_address).map(|()| login)

@@ -79,6 +79,7 @@ impl Secrets {
         for text in optional.into_iter().flatten().chain([&mut found.message]) {
             *text = self.mask(text);
         }
+        found.fix.take_if(|fix| !self.find(&fix.old).is_empty() || !self.find(&fix.new).is_empty());
     }
 
     /// Marks whatever a plugin made from a secret: a part that repeats a secret part of its

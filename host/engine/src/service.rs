@@ -9,9 +9,9 @@ use mortise_model::ids::PlanId;
 use mortise_model::store::{Holder, StoreError};
 use mortise_model::{DeploymentName, Json};
 use mortise_service::{
-    Caller, CheckReport, DeploymentStatus, Drift, Error, ErrorKind, Event, Goal, History, Host,
-    Order, Plan, PluginCall, Result, Run, RunStatus, Service, Started, Status, Submission, Summary,
-    TargetDetails, TargetInfo, TargetTest, Work,
+    Caller, CheckReport, DeploymentStatus, Drift, Error, ErrorKind, Event, Explanation, Goal,
+    History, Host, Order, Plan, PluginCall, Result, Run, RunStatus, Service, Started, Status,
+    Submission, Summary, TargetDetails, TargetInfo, TargetTest, Work,
 };
 use tokio::time::{Instant, timeout_at};
 
@@ -19,7 +19,7 @@ use crate::context::Context;
 use crate::goal::{material, not_found};
 use crate::record::Record;
 use crate::saved::decode;
-use crate::{Engine, audit, check, drift, launch, locked, plan, saved, target, views};
+use crate::{Engine, audit, check, drift, explain, launch, locked, plan, saved, target, views};
 
 /// How often to look for what another process has written.
 const POLL: Duration = Duration::from_millis(100);
@@ -183,6 +183,15 @@ impl Service for Engine {
             events = self.store.events(name, after, limit).await?;
         }
         Ok(events.into_iter().map(decode).collect::<Result<_, _>>()?)
+    }
+
+    async fn explain(
+        &self,
+        caller: &Caller,
+        name: &DeploymentName,
+        consoles: bool,
+    ) -> Result<Explanation> {
+        explain::explain(self, caller, self.inspect(name).await?.0, name.as_str(), consoles).await
     }
 
     async fn drift(&self, caller: &Caller, name: &DeploymentName) -> Result<Drift> {

@@ -36,6 +36,14 @@ impl Recorder {
         locked(&self.read).iter().map(|(path, (it, _))| (path.clone(), it.clone())).collect()
     }
 
+    pub fn recorded(&self, path: &str) -> Option<Bytes> {
+        locked(&self.read).get(path).map(|(_, content)| content.clone())
+    }
+
+    pub fn all_recorded(&self) -> Vec<(String, Bytes)> {
+        locked(&self.read).iter().map(|(path, (_, it))| (path.clone(), it.clone())).collect()
+    }
+
     pub fn contents(&self) -> Vec<(Digest, Bytes)> {
         locked(&self.read).values().cloned().collect()
     }
@@ -108,19 +116,37 @@ impl Files for Overlay {
     }
 }
 
-/// Gives each diagnostic the text of its line, if `content` has its file.
-pub fn quote(found: &mut [Diagnostic], content: impl Fn(&str) -> Option<Bytes>) {
-    const LONGEST: usize = 4096;
-    let mut lines: BTreeMap<String, Vec<Bytes>> = BTreeMap::new();
-    for found in found.iter_mut().filter(|found| found.source_line.is_none()) {
-        let (Some(file), Some(number @ 1..)) = (&found.file, found.line) else { continue };
-        let lines = lines.entry(file.clone()).or_insert_with(|| {
-            let content = content(file).unwrap_or_default();
+/// The lines of files, each of which is split once.
+pub struct Lines<F> {
+    content: F,
+    split: BTreeMap<String, Vec<Bytes>>,
+}
+
+impl<F: Fn(&str) -> Option<Bytes>> Lines<F> {
+    pub fn new(content: F) -> Self {
+        Self { content, split: BTreeMap::new() }
+    }
+
+    /// None if it is empty, very long, or not text.
+    pub fn get(&mut self, file: &str, number: u32) -> Option<String> {
+        const LONGEST: usize = 4096;
+        let lines = self.split.entry(file.to_owned()).or_insert_with(|| {
+            let content = (self.content)(file).unwrap_or_default();
             content.split(|byte| *byte == b'\n').map(|line| content.slice_ref(line)).collect()
         });
-        found.source_line = lines
-            .get(number as usize - 1)
+        lines
+            .get(number.checked_sub(1)? as usize)
             .filter(|line| !line.is_empty() && line.len() <= LONGEST && !line.contains(&0))
-            .map(|line| String::from_utf8_lossy(line).trim_matches(['\r', '\u{feff}']).to_owned());
+            .map(|line| String::from_utf8_lossy(line).trim_matches(['\r', '\u{feff}']).to_owned())
+    }
+}
+
+/// Gives each diagnostic the text of its line, if `content` has its file.
+pub fn quote(found: &mut [Diagnostic], content: impl Fn(&str) -> Option<Bytes>) {
+    let mut lines = Lines::new(content);
+    for found in found.iter_mut().filter(|found| found.source_line.is_none()) {
+        if let (Some(file), Some(number)) = (&found.file, found.line) {
+            found.source_line = lines.get(file, number);
+        }
     }
 }

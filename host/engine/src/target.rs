@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 use mortise_model::files::Bundle;
+use mortise_model::finding::{Condition, Finding};
 use mortise_model::manifest::{Hook, example_reference};
 use mortise_model::target::{PORTABLE_IMAGES, PORTABLE_SIZES, Target};
 use mortise_model::{Address, Diagnostic, Failure, Json, Value};
@@ -11,6 +12,7 @@ use mortise_service::{
     Caller, CheckStatus, Error, ErrorKind, Result, TargetCheck, TargetDetails, TargetTest,
 };
 
+use crate::check::unplaced;
 use crate::context::{Binding, Context};
 use crate::record::{Record, Spec};
 use crate::retry::patiently;
@@ -113,18 +115,20 @@ async fn preflight(cx: &Arc<Context>, binding: &Binding, example: Json) -> Targe
         kind.plugin.preflight(&call.request, &call.reach).await
     };
     let found: Vec<_> = match patiently(&cx.engine, ask).await {
-        Ok(findings) => (findings.into_iter())
-            .map(|it| Diagnostic {
-                help: it.help,
-                ..Diagnostic::new(it.severity, &it.code, it.message)
-            })
-            .collect(),
+        Ok(findings) => findings.iter().filter(holds_for_one).map(unplaced).collect(),
         Err(failure) => vec![diagnostic(failure)],
     };
     match (found.is_empty(), found.iter().any(Diagnostic::is_error)) {
         (true, _) => verdict(CheckStatus::Fine, found),
         (_, false) => verdict(CheckStatus::Warning, found),
         (_, true) => verdict(CheckStatus::Failed, found),
+    }
+}
+
+fn holds_for_one(finding: &&Finding) -> bool {
+    match &finding.provided {
+        Some(Condition::OverQuota { free, needs, .. }) => needs > free,
+        other => other.is_none(),
     }
 }
 
@@ -139,6 +143,6 @@ fn forget_references(value: &mut Value) {
 }
 
 fn diagnostic(failure: Failure) -> Diagnostic {
-    let found = Diagnostic::error(failure.kind.as_str(), failure.message);
+    let found = Diagnostic::error(failure.code(), &failure.message);
     Diagnostic { help: failure.hint, detail: failure.detail, ..found }
 }

@@ -31,6 +31,7 @@ pub use folder::Folder;
 pub use given::read_inputs;
 pub use hot::{Environments, Place, path_of_location};
 pub use lock::{Lock, LockedPlugin};
+pub use native::schema;
 pub use reading::Formats;
 
 fn limit_help(fix: &str, setting: &str) -> String {

@@ -84,7 +84,7 @@ pub fn config_misfit(subject: &Subject, config: &Json) -> Option<String> {
 
 fn no_errors(call: &str, found: Result<Vec<Finding>, Failure>) -> Result<(), Fault> {
     let found = found.map_err(|failure| Fault::failed(call, failure))?;
-    match found.into_iter().find(|finding| finding.severity == Severity::Error) {
+    match found.into_iter().find(|it| it.severity == Severity::Error && it.provided.is_none()) {
         None => Ok(()),
         Some(Finding { message, help, .. }) => {
             Err(Fault { message: format!("`{call}` found an error: {message}"), help })

@@ -46,6 +46,18 @@ pub struct Diagnostic {
     pub source_line: Option<String>,
     /// What was seen, such as a script's last lines.
     pub detail: Option<String>,
+    /// The edit that `check --fix` makes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fix: Option<Box<Fix>>,
+}
+
+/// An edit that needs no judgement: the first `old` from the diagnostic's place on becomes `new`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Fix {
+    pub old: String,
+    pub new: String,
+    /// With one, so does every `old` in all the lines from the diagnostic's to this one.
+    pub last_line: Option<u32>,
 }
 
 impl Diagnostic {
@@ -61,6 +73,7 @@ impl Diagnostic {
             length: None,
             source_line: None,
             detail: None,
+            fix: None,
         }
     }
 
@@ -106,6 +119,28 @@ impl Diagnostic {
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }
+}
+
+/// Drops each warning that a `mortise: allow(CODE)` comment names, on its line or alone on the line
+/// above. `line` gives the text of a file's line by its number.
+pub fn silence(found: &mut Vec<Diagnostic>, mut line: impl FnMut(&str, u32) -> Option<String>) {
+    found.retain_mut(|found| {
+        let (Some(file), Some(number @ 1..)) = (&found.file, found.line) else { return true };
+        let above = line(file, number - 1).filter(|it| it.trim_start().starts_with('#'));
+        if !line(file, number).iter().chain(&above).any(|it| allows(it, &found.code)) {
+            return true;
+        }
+        const NOTE: &str = "`allow` silences only warnings, and this is an error";
+        if found.help.as_ref().is_none_or(|help| !help.ends_with(NOTE)) {
+            found.help = Some(found.help.take().map_or(NOTE.into(), |it| format!("{it}\n{NOTE}")));
+        }
+        found.is_error()
+    });
+}
+
+fn allows(line: &str, code: &str) -> bool {
+    let listed = line.split_once("mortise: allow(").and_then(|(_, rest)| rest.split_once(')'));
+    listed.is_some_and(|(codes, _)| codes.split(',').any(|it| it.trim() == code))
 }
 
 /// A stricter [`nearest`], for long names among which many real ones differ little.

@@ -43,11 +43,23 @@ pub struct Failure {
     pub property: Option<String>,
     /// What was seen, such as a script's last lines.
     pub detail: Option<String>,
+    /// The code of its diagnostic, where the host knows more than the kind says.
+    pub code: Option<String>,
 }
 
 impl Failure {
     pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: None, property: None, detail: None }
+        Self { kind, message: message.into(), hint: None, property: None, detail: None, code: None }
+    }
+
+    #[must_use]
+    pub fn coded(mut self, code: &str) -> Self {
+        self.code = Some(code.to_owned());
+        self
+    }
+
+    pub fn code(&self) -> &str {
+        self.code.as_deref().unwrap_or(self.kind.as_str())
     }
 
     #[must_use]

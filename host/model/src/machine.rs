@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::jump::Jumps;
 use crate::target::Target;
-use crate::{Failure, ObjectId};
+use crate::{Diagnostic, Failure, ObjectId};
 
 /// The name of the output in which a machine says how to reach it.
 pub const LOGIN_OUTPUT: &str = "login";
@@ -115,6 +115,46 @@ pub enum Probe {
     Command(String),
 }
 
+/// What a look at a machine found.
+#[derive(Default)]
+pub struct Survey {
+    /// What it calls itself.
+    pub name: String,
+    /// For the login user's home, and then for `/`.
+    pub free_kib: Vec<(String, u64)>,
+    pub sudo: Sudo,
+    /// Those of the programs asked about that it does not have.
+    pub lacking: Vec<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Sudo {
+    /// It works, or is not needed.
+    #[default]
+    Fine,
+    Missing,
+    /// It wants a password, or does not allow the user.
+    Refused,
+}
+
+/// What the host would offer to a machine that a provider made.
+#[derive(Default)]
+pub struct Offer {
+    /// Each as its algorithm and body.
+    pub public_keys: Vec<String>,
+    /// It has a password or a certificate too, which any key pair may go with.
+    pub has_more: bool,
+    /// See [`exposed_key`].
+    pub exposure: Option<Diagnostic>,
+}
+
+/// A warning, if a private key's file has a mode that lets other users read it.
+pub fn exposed_key(file: &str, mode: u32) -> Option<Diagnostic> {
+    let message = format!("other users of this computer can read the private key {file}");
+    let found = Diagnostic::warning("exposed-key", message).help(format!("run `chmod 600 {file}`"));
+    (mode & 0o044 != 0).then_some(found)
+}
+
 /// One resource's private folder on one machine.
 ///
 /// A call makes one attempt to connect. Whatever a boot or a broken link explains fails as
@@ -132,6 +172,9 @@ pub trait Workplace: Send + Sync {
     /// It may wait a few seconds for that, and then fails as `transient`. If cloud-init failed,
     /// so does this, for good, with cloud-init's own error.
     async fn booted(&self) -> Result<(), Failure>;
+
+    /// Leaves nothing on the machine. It tries `sudo` only if asked, since a refusal is logged.
+    async fn survey(&self, sudo: bool, programs: &[String]) -> Result<Survey, Failure>;
 
     async fn run(&self, command: Command) -> Result<Exit, Failure>;
 
@@ -171,6 +214,9 @@ pub trait Machines: Send + Sync {
 
     /// The key's public half, as a line of `authorized_keys`.
     fn public_key(&self, key: &DeploymentKey) -> String;
+
+    /// It connects to nothing. It fails as a login would, if a key that is named is unusable.
+    async fn offer(&self, access: &Access, target: &Target) -> Result<Offer, Failure>;
 
     /// Drops the connection to a machine that has restarted or moved.
     async fn disconnect(&self, machine: &ObjectId);

@@ -31,6 +31,7 @@ pub struct TypeSpec {
     /// marked `"x-late": true` may be left out of `create` and set by `update`, so that two
     /// resources can refer to each other through it. On a machine, one marked `"x-address": true`
     /// says that it exists already, and is the only address at which the host will log in.
+    /// One marked `"x-public": true` can be read by others, so a secret in it gets a warning.
     pub config: Json,
     /// JSON Schema of the outputs. One marked `"x-secret": true` is masked wherever it goes.
     pub outputs: Json,
@@ -101,6 +102,8 @@ pub enum Hook {
     Validate,
     Read,
     Preflight,
+    Review,
+    Console,
     /// One that a later contract added.
     #[serde(other)]
     Other,

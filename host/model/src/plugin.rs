@@ -1,5 +1,6 @@
 //! Plugins as the engine sees them. `wit/plugin.wit` states the rules that each call keeps.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,11 +10,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::files::Files;
+pub use crate::finding::Finding;
 use crate::machine::Workplace;
 use crate::manifest::{Capabilities, Manifest, Step};
+use crate::review::Review;
 use crate::signals::Signals;
 use crate::target::Target;
-use crate::{Address, Diagnostic, Digest, Failure, Json, ObjectId, Severity, StepKey};
+use crate::{Address, Diagnostic, Digest, Failure, Json, ObjectId, StepKey};
 
 /// The JSON that a call is given.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -28,6 +31,8 @@ pub struct Request {
     pub config: Json,
     pub unknown: Vec<String>,
     pub secret: Vec<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub sketches: BTreeMap<String, String>,
     pub previous: Json,
     pub changed_files: Vec<String>,
     pub state: Json,
@@ -89,18 +94,6 @@ pub enum Wake {
     Signal(String),
 }
 
-/// Something that `validate` or `preflight` found.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Finding {
-    pub severity: Severity,
-    pub code: String,
-    pub message: String,
-    pub help: Option<String>,
-    pub property: Option<String>,
-    pub file: Option<String>,
-    pub line: Option<u32>,
-}
-
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Diff {
@@ -153,6 +146,15 @@ pub trait Plugin: Send + Sync {
     async fn read(&self, request: &Request, reach: &Reach) -> Result<Option<Observed>, Failure>;
     /// Finds nothing if the plugin does not export it.
     async fn preflight(&self, request: &Request, reach: &Reach) -> Result<Vec<Finding>, Failure>;
+    /// Finds nothing if the plugin does not export it.
+    async fn review(
+        &self,
+        request: &Request,
+        review: &Review,
+        reach: &Reach,
+    ) -> Result<Vec<Finding>, Failure>;
+    /// What a machine has printed on its console. None if the plugin does not export it.
+    async fn console(&self, request: &Request, reach: &Reach) -> Result<Option<String>, Failure>;
     /// Gives the state unchanged if the plugin does not export it.
     async fn migrate(&self, request: &Request, from: &str, reach: &Reach) -> Result<Json, Failure>;
 }

@@ -76,7 +76,7 @@ impl Value {
         self.any(&|part| matches!(part, Self::Secret(_)))
     }
 
-    fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
+    pub(crate) fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
         test(self)
             || match self {
                 Self::List(items) => items.iter().any(|item| item.any(test)),
@@ -153,6 +153,15 @@ impl Value {
             }
             _ => {}
         }
+    }
+
+    /// The part that a JSON pointer names, without the secret marks around it.
+    pub fn pointer(&self, pointer: &str) -> Option<&Self> {
+        pointer_segments(pointer).try_fold(self, |part, segment| match part.exposed() {
+            Self::List(items) => items.get(segment.parse::<usize>().ok()?),
+            Self::Map(entries) => entries.get(&segment),
+            _ => None,
+        })
     }
 
     /// The part that a JSON pointer names, looking through secret marks on the way.

@@ -22,7 +22,7 @@ pub(crate) const CONTRACT_VERSION: &str = "1.0.0";
 
 impl From<Failure> for types::Failure {
     fn from(failure: Failure) -> Self {
-        let Failure { kind, message, hint, property, detail } = failure;
+        let Failure { kind, message, hint, property, detail, code: _ } = failure;
         let kind = match kind {
             FailureKind::Invalid => types::FailureKind::Invalid,
             FailureKind::Denied => types::FailureKind::Denied,
@@ -53,6 +53,7 @@ impl From<types::Failure> for Failure {
             hint: failure.hint.as_deref().map(printable),
             property: failure.property,
             detail: failure.detail.as_deref().map(printable),
+            code: None,
         }
     }
 }

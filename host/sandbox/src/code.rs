@@ -30,7 +30,12 @@ const LIFECYCLE: [&str; 10] = [
     "read",
 ];
 /// Each interface with its function.
-const OPTIONAL: [(&str, &str); 2] = [("preflight", "preflight"), ("migration", "migrate")];
+const OPTIONAL: [(&str, &str); 4] = [
+    ("preflight", "preflight"),
+    ("review", "review"),
+    ("console", "console"),
+    ("migration", "migrate"),
+];
 
 pub(crate) enum Source {
     Memory(Bytes),

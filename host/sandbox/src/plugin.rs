@@ -6,7 +6,9 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use mortise_model::manifest::{Capabilities, Manifest, Step};
 use mortise_model::plugin::{Diff, Finding, Observed, Outcome, Plugin, Reach, Request};
+use mortise_model::review::Review;
 use mortise_model::{Digest, Failure, FailureKind, Json};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use wasmtime::component::{ComponentNamedList, Lift, Lower};
 
@@ -63,12 +65,11 @@ impl Sandboxed {
         }
     }
 
-    async fn findings(
-        &self,
-        scope: Arc<Scope>,
-        request: &Request,
-    ) -> Result<Vec<Finding>, Failure> {
-        let mut findings: Vec<Finding> = self.ask(scope, (encode(request)?,)).await?;
+    async fn findings<P>(&self, scope: Arc<Scope>, arguments: P) -> Result<Vec<Finding>, Failure>
+    where
+        P: ComponentNamedList + Lower + Send + Sync,
+    {
+        let mut findings: Vec<Finding> = self.ask(scope, arguments).await?;
         for finding in &mut findings {
             let texts = [&mut finding.code, &mut finding.message].into_iter();
             for text in texts.chain(&mut finding.help).chain(&mut finding.file) {
@@ -89,7 +90,7 @@ impl Sandboxed {
     }
 }
 
-fn encode(request: &Request) -> Result<String, Failure> {
+fn encode(request: &impl Serialize) -> Result<String, Failure> {
     serde_json::to_string(request).map_err(|error| {
         Failure::new(FailureKind::Fatal, format!("cannot write the request as JSON: {error}"))
     })
@@ -115,7 +116,7 @@ impl Plugin for Sandboxed {
     }
 
     async fn validate(&self, request: &Request, reach: &Reach) -> Result<Vec<Finding>, Failure> {
-        self.findings(self.scope("validate", Mode::Pure, reach), request).await
+        self.findings(self.scope("validate", Mode::Pure, reach), (encode(request)?,)).await
     }
 
     async fn diff(&self, request: &Request, reach: &Reach) -> Result<Diff, Failure> {
@@ -142,7 +143,27 @@ impl Plugin for Sandboxed {
         if !self.exports("preflight").await? {
             return Ok(Vec::new());
         }
-        self.findings(self.scope("preflight", Mode::Look, reach), request).await
+        self.findings(self.scope("preflight", Mode::Look, reach), (encode(request)?,)).await
+    }
+
+    async fn review(
+        &self,
+        request: &Request,
+        review: &Review,
+        reach: &Reach,
+    ) -> Result<Vec<Finding>, Failure> {
+        if !self.exports("review").await? {
+            return Ok(Vec::new());
+        }
+        let arguments = (encode(request)?, encode(review)?);
+        self.findings(self.scope("review", Mode::Pure, reach), arguments).await
+    }
+
+    async fn console(&self, request: &Request, reach: &Reach) -> Result<Option<String>, Failure> {
+        if !self.exports("console").await? {
+            return Ok(None);
+        }
+        self.ask(self.scope("console", Mode::Look, reach), (encode(request)?,)).await
     }
 
     async fn migrate(&self, request: &Request, from: &str, reach: &Reach) -> Result<Json, Failure> {

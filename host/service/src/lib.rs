@@ -9,6 +9,8 @@ mod check;
 mod deployment;
 mod error;
 mod event;
+mod explanation;
+mod pages;
 mod plan;
 mod plugins;
 mod recap;
@@ -26,6 +28,8 @@ pub use crate::check::*;
 pub use crate::deployment::*;
 pub use crate::error::*;
 pub use crate::event::*;
+pub use crate::explanation::*;
+pub use crate::pages::DiagnosticPage;
 pub use crate::plan::*;
 pub use crate::plugins::*;
 pub use crate::recap::*;
@@ -84,6 +88,14 @@ pub trait Service: Send + Sync {
         limit: usize,
         wait: Duration,
     ) -> Result<Vec<Event>>;
+
+    /// With `consoles`, it asks clouds what the machines in question have printed.
+    async fn explain(
+        &self,
+        caller: &Caller,
+        name: &DeploymentName,
+        consoles: bool,
+    ) -> Result<Explanation>;
 
     /// Compares the record with what exists, and changes neither.
     async fn drift(&self, caller: &Caller, name: &DeploymentName) -> Result<Drift>;

@@ -27,7 +27,7 @@ pub struct Naming {
     path: String,
     /// Labels, by name.
     #[serde(default)]
-    #[schemars(extend("x-effect" = "update", "x-alters" = []))]
+    #[schemars(extend("x-effect" = "update", "x-alters" = [], "x-public" = true))]
     tags: Tags,
 }
 

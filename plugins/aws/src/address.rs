@@ -8,7 +8,7 @@ use mortise_sdk::{FailureKind, Finding, Observed, ResourceType, Result};
 
 use crate::config::{Address, validate_address};
 use crate::ec2::{call, call_if_found, client, dry_run, lists, required, tagging};
-use crate::instance;
+use crate::{instance, quota};
 
 type Request = mortise_sdk::Request<Address, State>;
 
@@ -24,7 +24,8 @@ pub const ADDRESS: ResourceType<Address, Outputs, State> =
 
 fn preflight(request: &Request) -> Result<Vec<Finding>> {
     let allocate = allocation(request)?.dry_run(true);
-    Ok(Vec::from_iter(dry_run("AllocateAddress", request.is_known("/tags"), allocate.send())?))
+    let refusal = dry_run("AllocateAddress", request.is_known("/tags"), allocate.send())?;
+    Ok(refusal.into_iter().chain(quota::addresses()?).collect())
 }
 
 fn create(request: &Request, attempt: &mut Attempt) -> Result<Turn<Outputs>> {

@@ -22,6 +22,8 @@ mod keypair;
 #[cfg(target_family = "wasm")]
 mod network;
 #[cfg(target_family = "wasm")]
+mod quota;
+#[cfg(target_family = "wasm")]
 mod subnet;
 #[cfg(target_family = "wasm")]
 mod volume;

@@ -20,6 +20,7 @@ pub const SUBNET: ResourceType<Subnet, Outputs, State> =
         .update(|request| Attempt::run(request, |it| update(request, it)))
         .delete(|request| Attempt::run(request, |it| delete(request, it)))
         .validate(validate_subnet)
+        .review(mortise_sdk::portable::subnet::review)
         .refine(refine_subnet)
         .preflight(preflight)
         .read(read)

@@ -31,7 +31,7 @@ pub struct Entry {
     pub env: BTreeMap<String, Scalar>,
     /// Is written before any script runs.
     pub file: Option<File>,
-    /// Is passed to cloud-init as it is, unchecked.
+    /// Is passed to cloud-init as it is.
     pub raw: Option<Raw>,
 }
 

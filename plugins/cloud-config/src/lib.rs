@@ -1,6 +1,7 @@
 //! The types `cloud-config` and `cfn-user-data`.
 
 mod cfn;
+mod checks;
 mod config;
 mod kind;
 mod mime;

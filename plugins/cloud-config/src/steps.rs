@@ -7,6 +7,7 @@ use mortise_sdk::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::checks;
 use crate::config::Config;
 use crate::user_data::{self, Built};
 
@@ -31,7 +32,15 @@ pub const CLOUD_CONFIG: ResourceType<Config, Outputs, State> =
         .examples(examples);
 
 fn validate(request: &Request<Config, State>) -> Result<Vec<Finding>> {
-    Ok(user_data::build(&request.config, request).findings)
+    let mut findings = user_data::build(&request.config, request).findings;
+    let refused: Vec<_> = findings
+        .iter()
+        .filter(|it| it.severity == Severity::Error)
+        .map(|it| it.property.clone())
+        .collect();
+    findings
+        .extend(checks::findings(request).into_iter().filter(|it| !refused.contains(&it.property)));
+    Ok(findings)
 }
 
 fn build(request: &Request<Config, State>) -> Outcome<Outputs, State> {

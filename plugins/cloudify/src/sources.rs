@@ -21,7 +21,14 @@ pub fn validate(request: &Request<Config, State>) -> Result<Vec<Finding>> {
             continue;
         }
         let found = match files::read(&operation.script) {
-            Ok(content) => text::findings(Some(&path), &content),
+            // Cloudify runs a `.py` file as Python, whatever its first line.
+            Ok(content)
+                if path.ends_with(".py")
+                    || !text::has_shebang(&content) && !path.ends_with(".sh") =>
+            {
+                text::findings(Some(&path), &content)
+            }
+            Ok(content) => mortise_lint::saved_script(&content, &property, Some(&path)),
             Err(failure) => vec![Finding::of("missing-file", failure)],
         };
         findings.extend(found.into_iter().map(|finding| finding.at(&property)));

@@ -1,5 +1,6 @@
 //! The type `etcd-discovery`.
 
+mod checks;
 mod send;
 #[cfg(test)]
 mod tests;

@@ -7,6 +7,7 @@ use mortise_sdk::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::checks;
 use crate::send::send;
 
 const PUBLIC_SERVICE: &str = "https://discovery.etcd.io";
@@ -14,9 +15,12 @@ const PUBLIC_SERVICE: &str = "https://discovery.etcd.io";
 /// A fresh discovery token, by which the members of one new etcd cluster find each other.
 #[derive(Deserialize, JsonSchema)]
 pub struct Config {
-    /// How many members the cluster starts with.
+    /// How many members the cluster starts with. It is needed unless `token` is given.
     #[schemars(range(min = 1))]
-    size: u32,
+    size: Option<u32>,
+    /// The URL of a token that was made elsewhere, to use in place of a fresh one. An online check
+    /// says if it is used up.
+    token: Option<String>,
     /// The URL of a discovery service. By default the public one, unless `etcd` is given.
     service: Option<String>,
     /// The client URL of an existing etcd that serves the v2 API, to keep the token in.
@@ -35,29 +39,56 @@ pub struct Outputs {
 pub const TOKEN: ResourceType<Config, Outputs> = ResourceType::new("etcd-discovery", create)
     .delete(delete)
     .validate(validate)
+    .review(checks::review)
+    .preflight(preflight)
     .examples(examples);
 
 fn validate(request: &Request<Config>) -> Result<Vec<Finding>> {
-    let Config { size, service, etcd, .. } = &request.config;
-    let bases = [("/service", service), ("/etcd", etcd)].into_iter();
+    let Config { size, service, etcd, token, .. } = &request.config;
+    let bases = [("/service", service), ("/etcd", etcd), ("/token", token)].into_iter();
     let mistakes = bases.filter_map(|(property, url)| base(url.as_ref()?, property).err());
     let mut findings: Vec<_> = mistakes.map(|failure| Finding::of("bad-url", failure)).collect();
     if service.is_some() && etcd.is_some() {
         let finding = Finding::error("two-sources", "both `service` and `etcd` are given");
         findings.push(finding.help("keep one").at("/etcd").whatever_the_value());
     }
-    if size % 2 == 0 {
+    if token.is_some() && (size.is_some() || service.is_some() || etcd.is_some()) {
+        let finding =
+            Finding::error("two-sources", "a `token` has its size and its service already");
+        findings
+            .push(finding.help("remove `token`, or all else").at("/token").whatever_the_value());
+    } else if token.is_none() && size.is_none() {
+        let finding = Finding::error("missing-property", "this `etcd-discovery` needs `size`");
+        findings.push(finding.help("add `size`"));
+    }
+    if let Some(size) = size.filter(|size| size % 2 == 0) {
         let message = format!("{size} members survive no more failures than {}", size - 1);
         findings.push(Finding::warning("even-size", message).help("use an odd number").at("/size"));
     }
     Ok(findings)
 }
 
+fn preflight(request: &Request<Config>) -> Result<Vec<Finding>> {
+    let token = request.config.token.as_ref().filter(|_| request.is_known("/token"));
+    let Some(token) = token else { return Ok(Vec::new()) };
+    let finding = checks::spent(base(token, "/token")?).unwrap_or_else(|failure| {
+        // The members may reach a service that the host cannot.
+        let message = format!("it is not known whether this discovery token is used up: {failure}");
+        let help = failure.hint.unwrap_or("open its URL, and count the members".into());
+        Some(Finding::warning("unchecked", message).help(help))
+    });
+    Ok(Vec::from_iter(finding.map(|it| it.at("/token"))))
+}
+
 fn create(request: &Request<Config>) -> Outcome<Outputs> {
-    let Config { size, service, etcd, .. } = &request.config;
-    let url = match etcd {
-        Some(etcd) => register(folder(etcd, &request.id)?, *size).map_err(|it| it.at("/etcd"))?,
-        None => ask(service.as_deref().unwrap_or(PUBLIC_SERVICE), *size)
+    let Config { size, service, etcd, token, .. } = &request.config;
+    let size = size.unwrap_or_default();
+    let url = match (token, etcd) {
+        (Some(token), _) => base(token, "/token")?.to_owned(),
+        (_, Some(etcd)) => {
+            register(folder(etcd, &request.id)?, size).map_err(|it| it.at("/etcd"))?
+        }
+        _ => ask(service.as_deref().unwrap_or(PUBLIC_SERVICE), size)
             .map_err(|failure| if service.is_some() { failure.at("/service") } else { failure })?,
     };
     done((), Outputs { url })

@@ -4,7 +4,7 @@ use std::net::Ipv6Addr;
 use std::num::NonZeroU16;
 
 use mortise_sdk::portable::instance::{Login, Transport};
-use mortise_sdk::{Finding, Json, Outcome, Request, ResourceType, Result, done, json};
+use mortise_sdk::{Condition, Finding, Json, Outcome, Request, ResourceType, Result, done, json};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Map;
@@ -15,6 +15,9 @@ struct Config {
     /// Its name or IP address.
     #[schemars(length(min = 1), extend("x-address" = true, "x-effect" = "update"))]
     address: String,
+    /// What it should call itself. An online check warns if it does not.
+    #[schemars(extend("x-effect" = "none"))]
+    name: Option<String>,
     /// Its SSH port. By default the target's, or 22.
     #[schemars(extend("x-effect" = "update", "x-alters" = ["login"]))]
     port: Option<NonZeroU16>,
@@ -69,8 +72,13 @@ fn examples() -> Vec<Json> {
 }
 
 fn validate(request: &Request<Config>) -> Result<Vec<Finding>> {
-    let Config { address, port, user, connection, .. } = &request.config;
-    let mut findings = Vec::new();
+    let Config { address, name, port, user, connection, .. } = &request.config;
+    let mut findings = Vec::from_iter(name.clone().map(|name| {
+        Finding::warning("host-name", format!("this host is listed as `{name}`"))
+            .help("make the two the same: a certificate, such as Puppet's, goes by the host's own name")
+            .at("/name")
+            .provided(Condition::OtherName { name })
+    }));
     let plain = address.chars().all(|it| it.is_ascii_alphanumeric() || "-._".contains(it));
     if !plain && address.parse::<Ipv6Addr>().is_err() {
         let finding = Finding::error("invalid-value", format!("{address:?} is no name or address"));
@@ -92,7 +100,7 @@ fn validate(request: &Request<Config>) -> Result<Vec<Finding>> {
 }
 
 fn describe(request: &Request<Config>) -> Outcome<Outputs> {
-    let Config { address, port, user, connection, groups, vars } = &request.config;
+    let Config { address, port, user, connection, groups, vars, .. } = &request.config;
     let (transport, private_ip) = match connection {
         Connection::Ssh => (Transport::Ssh, address.clone()),
         Connection::Local => (Transport::Local, "127.0.0.1".to_owned()),

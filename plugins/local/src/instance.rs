@@ -1,6 +1,7 @@
 //! An instance: a work folder with a loopback address.
 
 use mortise_sdk::portable::instance::{Config, Outputs, Transport, examples};
+use mortise_sdk::portable::ports::{self, Firewalls};
 use mortise_sdk::{Finding, Outcome, Request, ResourceType, Result, done};
 
 use crate::loopback;
@@ -8,6 +9,7 @@ use crate::loopback;
 pub const INSTANCE: ResourceType<Config, Outputs> = ResourceType::new("instance", describe)
     .update(describe)
     .validate(validate)
+    .review(|review| ports::review(review, Firewalls::Recorded))
     .examples(examples)
     .portable()
     .machine();
@@ -28,7 +30,8 @@ fn validate(request: &Request<Config>) -> Result<Vec<Finding>> {
             .help("remove `running`, or use a cloud target")
             .at("/running")
     });
-    Ok(user_data.into_iter().chain(stopped).collect())
+    let mistakes = mortise_lint::user_data(request, config.user_data.as_deref());
+    Ok(user_data.into_iter().chain(stopped).chain(mistakes).collect())
 }
 
 fn describe(request: &Request<Config>) -> Outcome<Outputs> {

@@ -14,6 +14,7 @@ pub const SUBNET: ResourceType<subnet::Config, subnet::Outputs> =
     ResourceType::new("subnet", record_subnet)
         .update(record_subnet)
         .validate(|request| Ok(request.config.findings()))
+        .review(subnet::review)
         .examples(subnet::examples)
         .portable();
 

@@ -40,7 +40,7 @@ pub const KEYPAIR: ResourceType<Config, Outputs, State> =
         .portable();
 
 fn preflight(_: &Request) -> Result<Vec<Finding>> {
-    quota::key_pairs(names()?.len() as u64)
+    quota::key_pairs(all()?.len() as u64)
 }
 
 fn create(request: &Request, attempt: &mut Attempt) -> Result<Turn<Outputs>> {
@@ -81,21 +81,22 @@ fn get(name: &str) -> Result<Option<KeyPair>> {
 }
 
 /// Before version 2.35, this list has no pages.
-fn names() -> Result<Vec<String>> {
+fn all() -> Result<Vec<KeyPair>> {
     #[derive(Deserialize)]
     struct Listed {
         keypair: KeyPair,
     }
     let all: Vec<Listed> = Nova.get(&["os-keypairs"]).one("keypairs")?;
-    Ok(all.into_iter().map(|it| it.keypair.name).collect())
+    Ok(all.into_iter().map(|it| it.keypair).collect())
 }
 
-pub fn expect(name: &str) -> Result<()> {
-    let all = names()?;
-    if all.iter().any(|it| it == name) {
-        return Ok(());
+/// Gives its public key.
+pub fn expect(name: &str) -> Result<String> {
+    let all = all()?;
+    match all.iter().find(|it| it.name == name) {
+        Some(pair) => Ok(pair.public_key.clone()),
+        None => Err(names::unknown("key pair", name, all.into_iter().map(|it| it.name))),
     }
-    Err(names::unknown("key pair", name, all.into_iter()))
 }
 
 /// Succeeds if an earlier call did it.

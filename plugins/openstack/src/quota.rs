@@ -1,4 +1,4 @@
-//! Whether the project has room for one more.
+//! Whether the project has room for more. The host adds up what all new resources need.
 
 use mortise_sdk::{FailureKind, Finding, Json, Result};
 
@@ -29,9 +29,7 @@ pub fn volumes(size_gb: u64) -> Result<Vec<Finding>> {
 /// Nova's limits do not say how many there are.
 pub fn key_pairs(used: u64) -> Result<Vec<Finding>> {
     let limits: Json = Nova.get(&["limits"]).one("limits")?;
-    Ok(shortfall("key pairs", &limits["absolute"]["maxTotalKeypairs"], used, 1)
-        .into_iter()
-        .collect())
+    Ok(need("key pairs", &limits["absolute"]["maxTotalKeypairs"], used, 1).into_iter().collect())
 }
 
 /// Each need is Neutron's name for a kind of object, and how many.
@@ -46,7 +44,7 @@ pub fn neutron(needs: &[(&str, u64)]) -> Result<Vec<Finding>> {
     let findings = needs.iter().filter_map(|(kind, wanted)| {
         let used = quota[kind]["used"].as_u64()? + quota[kind]["reserved"].as_u64().unwrap_or(0);
         let what = format!("{}s", kind.replace('_', " ").replace("floatingip", "floating IP"));
-        shortfall(&what, &quota[kind]["limit"], used, *wanted)
+        need(&what, &quota[kind]["limit"], used, *wanted)
     });
     Ok(findings.collect())
 }
@@ -54,17 +52,13 @@ pub fn neutron(needs: &[(&str, u64)]) -> Result<Vec<Finding>> {
 fn within_limits(call: &Call, needs: &[(&str, &str, &str, u64)]) -> Result<Vec<Finding>> {
     let limits = &call.one::<Json>("limits")?["absolute"];
     let findings = needs.iter().filter_map(|(what, limit, used, wanted)| {
-        shortfall(what, &limits[limit], limits[used].as_u64()?, *wanted)
+        need(what, &limits[limit], limits[used].as_u64()?, *wanted)
     });
     Ok(findings.collect())
 }
 
 /// A limit of -1 is none.
-fn shortfall(what: &str, limit: &Json, used: u64, wanted: u64) -> Option<Finding> {
+fn need(what: &str, limit: &Json, used: u64, wanted: u64) -> Option<Finding> {
     let limit = limit.as_u64()?;
-    (wanted > 0 && used + wanted > limit).then(|| {
-        let message =
-            format!("the quota is {limit} {what}: {used} are in use, and this needs {wanted}");
-        Finding::error("quota-used-up", message).help(HINT)
-    })
+    (wanted > 0).then(|| Finding::needs_quota(what, limit, used, wanted).help(HINT))
 }

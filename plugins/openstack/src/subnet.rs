@@ -46,6 +46,7 @@ pub const SUBNET: ResourceType<Config, Outputs, State> =
         .update(|request| steps::run(request, update))
         .delete(|request| steps::run(request, |request, it| neutron::delete(request, it, leave)))
         .validate(validate)
+        .review(mortise_sdk::portable::subnet::review)
         .preflight(preflight)
         .read(read)
         .examples(examples)

@@ -62,7 +62,9 @@ pub const AGENT: ResourceType<Config, Outputs> = ResourceType::new("puppet-agent
     .update(|request| converge(request, enrolling("enrol_and_converge", request)?))
     .delete(leave)
     .read(read)
-    .validate(|request| Ok(request.config.findings()))
+    .validate(|request| {
+        Ok([request.config.findings(), vec![Finding::needs_sudo("Puppet")]].concat())
+    })
     .examples(examples)
     .needs_machine()
     .delete_first();

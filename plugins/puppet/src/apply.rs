@@ -65,6 +65,7 @@ fn validate(request: &Request<Config>) -> Result<Vec<Finding>> {
     let config = &request.config;
     let mut findings = config.classes.findings();
     findings.extend(names::facts(config.facts.keys()));
+    findings.push(Finding::needs_sudo("Puppet"));
     if config.manifest.is_none() && config.classes.is_empty() && request.is_known("/classes") {
         let finding = Finding::error("nothing-to-apply", "Puppet is given nothing to apply");
         findings.push(finding.help("give a `manifest` or `classes`"));

@@ -84,7 +84,7 @@ fn command(request: &Request<Config, State>, action: &str) -> Command {
 }
 
 fn validate(request: &Request<Config, State>) -> Result<Vec<Finding>> {
-    Ok(request.config.findings())
+    Ok([request.config.findings(), vec![Finding::needs_sudo("Puppet")]].concat())
 }
 
 /// It is no job, since what a job wrote stays on the machine, and this writes the key.

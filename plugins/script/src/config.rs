@@ -29,7 +29,7 @@ pub struct Config {
     /// Environment variables for every script.
     #[serde(default)]
     #[schemars(extend("x-effect" = "restart", "default" = {}))]
-    env: BTreeMap<String, Scalar>,
+    pub env: BTreeMap<String, Scalar>,
     /// Whether the scripts run as root.
     #[serde(default)]
     #[schemars(extend("x-effect" = "restart"))]

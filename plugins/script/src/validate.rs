@@ -12,12 +12,12 @@ use crate::steps::State;
 pub fn validate(request: &Request<Config, State>) -> Result<Vec<Finding>> {
     let config = &request.config;
     let mut findings = Vec::new();
-    let mut seen = BTreeSet::new();
+    let (mut seen, mut first) = (BTreeSet::new(), None);
     let mut inspect = |read: Result<Vec<Source>>, property: String, inline: bool| match read {
         Ok(sources) => {
             for source in sources.iter().filter(|it| it.is_script && seen.insert(it.path.clone())) {
-                let found = text::findings((!inline).then_some(&source.path), &source.content);
-                findings.extend(found.into_iter().map(|finding| finding.at(&property)));
+                let file = (!inline).then_some(source.path.as_str());
+                findings.extend(mortise_lint::saved_script(&source.content, &property, file));
             }
         }
         Err(failure) => findings.push(Finding::of("missing-file", failure)),
@@ -25,10 +25,31 @@ pub fn validate(request: &Request<Config, State>) -> Result<Vec<Finding>> {
 
     for step in Step::ALL {
         let property = format!("/{}", step.as_str());
-        if let Some(script) = config.script(step).filter(|_| request.is_known(&property)) {
-            let source = Source::of_script(step, script).map(|source| vec![source]);
-            inspect(source, property, matches!(script, Text::Inline { .. }));
+        let inline = format!("{property}/inline");
+        let (source, property, is_inline) =
+            match (config.script(step), request.sketches.get(&inline)) {
+                (_, Some(sketch)) => (
+                    Source::of_script(step, &Text::Inline { inline: sketch.clone() }),
+                    inline,
+                    true,
+                ),
+                (Some(_), _) if !request.is_known(&property) => continue,
+                (Some(script @ Text::Inline { .. }), _) => {
+                    (Source::of_script(step, script), inline, true)
+                }
+                (Some(script), _) => (Source::of_script(step, script), property, false),
+                (None, _) => continue,
+            };
+        // A later script's interpreter may be what the first one installs.
+        if let (Ok(source), None, Step::Create | Step::Configure | Step::Start) =
+            (&source, &first, step)
+        {
+            first = Some(
+                text::needs_interpreter(&source.content)
+                    .map(|it| it.at(&property).whatever_the_value()),
+            );
         }
+        inspect(source.map(|source| vec![source]), property, is_inline);
     }
     for (index, path) in config.files.iter().enumerate() {
         let property = format!("/files/{index}");
@@ -37,6 +58,9 @@ pub fn validate(request: &Request<Config, State>) -> Result<Vec<Finding>> {
         }
     }
 
+    findings.extend(first.flatten());
+    findings.extend(config.sudo.then(|| Finding::needs_sudo("this script").at("/sudo")));
+    findings.extend(mortise_lint::environment(request, "/env", &config.env));
     let bad_variables = config.environment().filter_map(Result::err);
     findings.extend(bad_variables.map(|why| Finding::of("bad-variable", why).whatever_the_value()));
     Ok(findings)

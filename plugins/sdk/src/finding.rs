@@ -1,8 +1,8 @@
-//! What `validate` and `preflight` report.
+//! What `validate`, `review` and `preflight` report.
 
 use serde::Serialize;
 
-use crate::Failure;
+use crate::{Failure, Json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -21,8 +21,52 @@ pub struct Finding {
     pub property: Option<String>,
     pub file: Option<String>,
     pub line: Option<u32>,
+    pub excerpt: Option<Excerpt>,
+    pub fix: Option<Fix>,
+    pub provided: Option<Condition>,
+    pub resource: Option<String>,
+    pub traffic: Option<usize>,
     #[serde(skip)]
     pub(crate) holds_if_unknown: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Excerpt {
+    pub before: String,
+    pub fault: String,
+    pub after: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Fix {
+    pub old: String,
+    pub new: String,
+    /// With one, it is for every `old` in the file's lines from the finding's to this one.
+    pub last_line: Option<u32>,
+}
+
+/// What only the host can find out, since it takes its keys, its logins or the whole plan.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Condition {
+    /// All that is to be made needs more of this quota than is free. This resource `needs` so many.
+    OverQuota { quota: String, free: u64, needs: u64 },
+    /// The host must log in to this machine, and has no private half of this key.
+    NoPrivateKey { public_key: String },
+    /// The resource is on an existing machine, which lacks this program.
+    NoProgram { program: String },
+    /// The resource is on an existing machine, where it cannot become root without a password.
+    NoSudo,
+    /// This existing machine calls itself something else.
+    OtherName { name: String },
+    /// Another type's `preflight` finds fault with this config, and its findings are shown. The
+    /// finding itself is shown only if that type cannot be asked.
+    RefusedBy {
+        #[serde(rename = "type")]
+        type_name: &'static str,
+        config: Json,
+    },
 }
 
 impl Finding {
@@ -35,6 +79,11 @@ impl Finding {
             property: None,
             file: None,
             line: None,
+            excerpt: None,
+            fix: None,
+            provided: None,
+            resource: None,
+            traffic: None,
             holds_if_unknown: false,
         }
     }
@@ -70,6 +119,54 @@ impl Finding {
     pub fn whatever_the_value(mut self) -> Self {
         self.holds_if_unknown = true;
         self
+    }
+
+    /// For a fault inside a text, with its neighbours on that line. The host finds it in the files.
+    #[must_use]
+    pub fn excerpt(mut self, before: &str, fault: &str, after: &str) -> Self {
+        self.excerpt =
+            Some(Excerpt { before: before.into(), fault: fault.into(), after: after.into() });
+        self
+    }
+
+    /// What `check --fix` writes in place of `old`. Give one only where nothing else can be meant.
+    #[must_use]
+    pub fn fix(mut self, old: impl Into<String>, new: impl Into<String>) -> Self {
+        self.fix = Some(Fix { old: old.into(), new: new.into(), last_line: None });
+        self
+    }
+
+    /// It then counts only online, and only if that holds. The host adds to the message what it saw.
+    #[must_use]
+    pub fn provided(mut self, condition: Condition) -> Self {
+        self.provided = Some(condition);
+        self
+    }
+
+    /// In a review, the resource that the property belongs to.
+    #[must_use]
+    pub fn about(mut self, resource: &str) -> Self {
+        self.resource = Some(resource.to_owned());
+        self
+    }
+
+    /// In a review, the index of the traffic that is at fault.
+    #[must_use]
+    pub fn about_traffic(mut self, index: usize) -> Self {
+        self.traffic = Some(index);
+        self
+    }
+
+    /// For a resource that runs as root. `what` is such as "the package manager".
+    pub fn needs_sudo(what: &str) -> Self {
+        Self::error("no-sudo", format!("{what} needs root")).provided(Condition::NoSudo)
+    }
+
+    /// For a resource that `needs` so many of what the quota of this name counts.
+    pub fn needs_quota(what: &str, limit: u64, used: u64, needs: u64) -> Self {
+        let (quota, free) = (what.to_owned(), limit.saturating_sub(used));
+        Self::error("quota-used-up", format!("the quota is {limit} {what}: {used} are in use"))
+            .provided(Condition::OverQuota { quota, free, needs })
     }
 
     /// For a fault in one of the blueprint's other files. Lines count from 1.

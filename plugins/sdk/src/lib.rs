@@ -47,6 +47,7 @@
 //! | the config | `x-path` | It names files or folders, and changes when their content does. |
 //! | the config | `x-grows` | It is a number that cannot go down. A plan that asks for that is refused. |
 //! | the config | `x-late` | It may be left out of `create`, so that two resources can refer to each other. |
+//! | the config | `x-public` | Others can read it, as they can a tag. A secret in it gets a warning. |
 //! | the outputs | `x-secret` | It is masked wherever it goes. |
 
 pub mod attempt;
@@ -64,6 +65,7 @@ mod plugin;
 pub mod portable;
 mod request;
 mod resource_type;
+pub mod review;
 mod schema;
 pub mod signals;
 mod stand_in;
@@ -82,11 +84,11 @@ use guest::imports as host;
 
 pub use diff::{Change, Diff, Effect};
 pub use failure::{Failure, FailureKind, Result};
-pub use finding::{Finding, Severity, pointer};
+pub use finding::{Condition, Excerpt, Finding, Fix, Severity, pointer};
 pub use manifest::{Capabilities, CloudAccess, Step};
 pub use outcome::{Observed, Outcome, Progress, Wake, done, gone, keep, pending};
 pub use plugin::Plugin;
-pub use request::{Request, Target};
+pub use request::{HOLE, Request, Target};
 pub use resource_type::{AnyType, ResourceType};
 pub use serde_json::{Value as Json, json};
 

@@ -1,11 +1,16 @@
 //! What a call is about.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_path_to_error::Segment;
 
 use crate::finding::is_within;
 use crate::{Failure, Json, Result, pointer};
+
+/// Stands in a sketch for each part that is unknown until apply.
+pub const HOLE: char = '\u{e000}';
 
 /// A request, with the config `C` and the state `S`.
 ///
@@ -30,6 +35,8 @@ pub struct Request<C = Json, S = ()> {
     pub unknown: Vec<String>,
     /// JSON pointers to the values that are secret.
     pub secret: Vec<String>,
+    /// In `validate`, each unknown text that is known in part. See [`Request::text`].
+    pub sketches: BTreeMap<String, String>,
     /// The config that the object has now, in `diff` and `update`. Drift is folded into it, so
     /// it need not fit the schema.
     pub previous: Json,
@@ -73,6 +80,16 @@ impl<C, S> Request<C, S> {
         self.state.as_ref().ok_or_else(|| Failure::fatal(format!("`{}` has no state", self.name)))
     }
 
+    /// As much as is known of the text at this JSON pointer, which the config has as `given`. If
+    /// it is not all known, that is a sketch with a [`HOLE`] for each unknown part.
+    pub fn text<'a>(&'a self, property: &str, given: &'a str) -> Option<&'a str> {
+        if self.is_known(property) {
+            Some(given)
+        } else {
+            self.sketches.get(property).map(|it| &**it)
+        }
+    }
+
     /// Whether all of the value at this JSON pointer is known.
     pub fn is_known(&self, property: &str) -> bool {
         !self.unknown.iter().any(|other| is_within(property, other) || is_within(other, property))
@@ -100,6 +117,7 @@ impl RawRequest {
             config,
             unknown: self.unknown,
             secret: self.secret,
+            sketches: self.sketches,
             previous: self.previous,
             changed_files: self.changed_files,
             state,

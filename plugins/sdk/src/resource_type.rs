@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 
 use crate::finding::is_within;
 use crate::request::RawRequest;
+use crate::review::Review;
 use crate::{
     Diff, Effect, Failure, Finding, Json, Observed, Outcome, Progress, Request, Result, Step, diff,
     json, portable, schema, stand_in,
@@ -14,6 +15,8 @@ use crate::{
 type StepFn<C, O, S> = fn(&Request<C, S>) -> Outcome<O, S>;
 type CheckFn<C, S> = fn(&Request<C, S>) -> Result<Vec<Finding>>;
 type ReadFn<C, O, S> = fn(&Request<C, S>) -> Result<Option<Observed<O, S>>>;
+type ReviewFn = fn(&Review) -> Vec<Finding>;
+type ConsoleFn<C, S> = fn(&Request<C, S>) -> Result<Option<String>>;
 type DiffFn = fn(&Request<Json, Json>) -> Result<Diff>;
 type RefineFn = fn(&Request<Json, Json>, &mut Diff) -> Result<()>;
 type MigrateFn = fn(Json, &str) -> Result<Json>;
@@ -27,6 +30,8 @@ pub struct ResourceType<C, O, S = ()> {
     steps: [Option<StepFn<C, O, S>>; Step::ALL.len()],
     validate: Option<CheckFn<C, S>>,
     preflight: Option<CheckFn<C, S>>,
+    review: Option<ReviewFn>,
+    console: Option<ConsoleFn<C, S>>,
     read: Option<ReadFn<C, O, S>>,
     diff: Option<DiffFn>,
     refine: Option<RefineFn>,
@@ -46,6 +51,8 @@ impl<C, O, S> ResourceType<C, O, S> {
             steps: [None; _],
             validate: None,
             preflight: None,
+            review: None,
+            console: None,
             read: None,
             diff: None,
             refine: None,
@@ -96,6 +103,16 @@ impl<C, O, S> ResourceType<C, O, S> {
     /// Read-only checks against the target, before anything is created.
     pub const fn preflight(self, check: CheckFn<C, S>) -> Self {
         Self { preflight: Some(check), ..self }
+    }
+
+    /// Offline checks of what lies between resources. It is called once, with all of the plugin's.
+    pub const fn review(self, review: ReviewFn) -> Self {
+        Self { review: Some(review), ..self }
+    }
+
+    /// What a machine has printed while it booted, for `mortise explain`.
+    pub const fn console(self, console: ConsoleFn<C, S>) -> Self {
+        Self { console: Some(console), ..self }
     }
 
     /// What exists now, or none if the object is gone. It serves drift and import.
@@ -157,6 +174,8 @@ pub trait AnyType {
     fn describe(&self) -> Json;
     fn call_validate(&self, request: RawRequest) -> Result<Vec<Finding>>;
     fn call_preflight(&self, request: RawRequest) -> Result<Vec<Finding>>;
+    fn call_review(&self, review: &Review) -> Vec<Finding>;
+    fn call_console(&self, request: RawRequest) -> Result<Option<String>>;
     fn call_diff(&self, request: RawRequest) -> Result<Diff>;
     /// The outputs and the state are JSON text.
     fn call_step(&self, step: Step, request: RawRequest) -> Outcome<String, String>;
@@ -213,6 +232,8 @@ where
             self.validate.map(|_| "validate"),
             self.read.map(|_| "read"),
             self.preflight.map(|_| "preflight"),
+            self.review.map(|_| "review"),
+            self.console.map(|_| "console"),
         ];
         json!({
             "description": config["description"].as_str().unwrap_or_default(),
@@ -235,6 +256,14 @@ where
 
     fn call_preflight(&self, request: RawRequest) -> Result<Vec<Finding>> {
         self.check(self.preflight, request)
+    }
+
+    fn call_review(&self, review: &Review) -> Vec<Finding> {
+        self.review.map_or_else(Vec::new, |check| check(review))
+    }
+
+    fn call_console(&self, request: RawRequest) -> Result<Option<String>> {
+        self.console.map_or(Ok(None), |console| console(&request.typed()?))
     }
 
     fn call_diff(&self, request: RawRequest) -> Result<Diff> {

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Failure, Finding, Result, files};
+use crate::{Condition, Failure, Finding, Fix, Result, files};
 
 const BOM: &[u8] = b"\xef\xbb\xbf";
 
@@ -58,12 +58,15 @@ pub fn findings(path: Option<&str>, content: &[u8]) -> Vec<Finding> {
     let bom = content.starts_with(BOM).then(|| {
         let message = format!("{name} starts with a byte order mark (BOM)");
         let help = "Mortise drops it on upload; save the file as UTF-8 without one";
-        (Finding::warning("byte-order-mark", message).help(help), 1)
+        let fix = Some(Fix { old: "\u{feff}".into(), new: String::new(), last_line: None });
+        (Finding { fix, ..Finding::warning("byte-order-mark", message).help(help) }, 1)
     });
     let crlf = first_crlf(content).map(|line| {
         let message = format!("{name} has Windows line endings (CRLF)");
         let help = "Mortise mends them on upload; save the file with LF endings";
-        (Finding::warning("line-endings", message).help(help), line)
+        let last_line = u32::try_from(lines(split_tail(content).0).count()).ok();
+        let fix = Some(Fix { old: "\r\n".into(), new: "\n".into(), last_line });
+        (Finding { fix, ..Finding::warning("line-endings", message).help(help) }, line)
     });
     let place = |(finding, line): (Finding, u32)| match path {
         Some(path) => finding.in_file(path, line),
@@ -108,6 +111,21 @@ pub fn interpreter(mended: &[u8]) -> Vec<String> {
         "" => vec!["/bin/sh".into()],
         line => line.splitn(2, [' ', '\t']).map(|part| part.trim().into()).collect(),
     }
+}
+
+/// The finding for an existing machine that lacks the program which a script's first line names.
+pub fn needs_interpreter(script: &[u8]) -> Option<Finding> {
+    let program = match &interpreter(&mend(script))[..] {
+        [env, argument] if env.ends_with("/env") => {
+            argument.split(' ').find(|it| !it.starts_with('-') && !it.contains('='))?.to_owned()
+        }
+        words => words.first()?.clone(),
+    };
+    (program != "/bin/sh" && !program.contains(crate::HOLE)).then(|| {
+        Finding::error("missing-interpreter", format!("this script needs `{program}`"))
+            .help("install it with a `package`, and name that in `after`, or mend the `#!` line")
+            .provided(Condition::NoProgram { program })
+    })
 }
 
 fn without_bom(script: &[u8]) -> &[u8] {

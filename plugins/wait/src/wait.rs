@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use mortise_sdk::review::{Resource, Review};
 use mortise_sdk::signals::{self, Signal, Status};
 use mortise_sdk::{
     Failure, Finding, Json, Outcome, Request, ResourceType, Result, Wake, done, json, pending,
@@ -49,8 +50,11 @@ pub struct State {
     reported: usize,
 }
 
-pub const WAIT: ResourceType<Config, Outputs, State> =
-    ResourceType::new("wait", wait).update(wait).validate(validate).examples(examples);
+pub const WAIT: ResourceType<Config, Outputs, State> = ResourceType::new("wait", wait)
+    .update(wait)
+    .validate(validate)
+    .review(review)
+    .examples(examples);
 
 fn examples() -> Vec<Json> {
     let handle = "https://mortise.example/v1/signals/example";
@@ -78,6 +82,34 @@ fn validate(request: &Request<Config, State>) -> Result<Vec<Finding>> {
         findings.push(found.at(if config.count.is_some() { "/count" } else { "/from" }));
     }
     Ok(findings)
+}
+
+/// A handle's URL is secret, so only what the blueprint passes it to can signal.
+fn review(review: &Review) -> Vec<Finding> {
+    let resources = review.by_name();
+    let is_wait =
+        |name: &String| resources.get(name.as_str()).is_some_and(|it| it.type_name == "wait");
+    let unsignalled = |wait: &Resource| {
+        let handle = resources.get(wait.link("/handle")?)?;
+        let spread = handle.spread.as_ref()?;
+        let is_passed = spread.output
+            || spread.elsewhere
+            || !spread.users.is_empty()
+            || !spread.own.iter().all(is_wait);
+        let senders = wait.at("/from").as_array().map_or(1, Vec::len) as u64;
+        let is_needed =
+            wait.is_known("/count") && wait.at("/count").as_u64().unwrap_or(senders) > 0;
+        let message = format!(
+            "`{}` reaches no machine and no output, so nothing can signal `{}`",
+            handle.name, wait.name
+        );
+        let finding = if wait.certain { Finding::error } else { Finding::warning };
+        let help = "pass it to an instance's user data or to a script, and signal from there";
+        (is_needed && !is_passed).then(|| {
+            finding("unsignalled-wait", message).help(help).about(&wait.name).at("/handle")
+        })
+    };
+    review.of_type("wait").filter_map(unsignalled).collect()
 }
 
 fn wait(request: &Request<Config, State>) -> Outcome<Outputs, State> {

@@ -7,8 +7,9 @@ use indexmap::IndexMap;
 use mortise_model::ids::PlanId;
 use mortise_model::{DeploymentName, Json};
 use mortise_service::{
-    Caller, CheckReport, Drift, Event, Goal, History, Order, Plan, PluginCall, Result, Run,
-    Service, Started, Status, Submission, Summary, TargetDetails, TargetInfo, TargetTest, Work,
+    Caller, CheckReport, Drift, Event, Explanation, Goal, History, Order, Plan, PluginCall, Result,
+    Run, Service, Started, Status, Submission, Summary, TargetDetails, TargetInfo, TargetTest,
+    Work,
 };
 use reqwest::RequestBuilder;
 
@@ -126,6 +127,15 @@ impl Service for Client {
             }
         }
         Ok(events)
+    }
+
+    async fn explain(
+        &self,
+        _: &Caller,
+        name: &DeploymentName,
+        consoles: bool,
+    ) -> Result<Explanation> {
+        self.ask(self.read(name, "explanation").query(&[("consoles", consoles)])).await
     }
 
     async fn drift(&self, _: &Caller, name: &DeploymentName) -> Result<Drift> {

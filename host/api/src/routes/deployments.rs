@@ -6,7 +6,7 @@ use axum::Json;
 use axum::extract::{ConnectInfo, State};
 use indexmap::IndexMap;
 use mortise_model::DeploymentName;
-use mortise_service::{Drift, History, Status, Summary};
+use mortise_service::{DiagnosticPage, Drift, Explanation, History, Status, Summary};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -47,6 +47,20 @@ pub fn routes() -> Vec<Route> {
             VIEWER,
             history,
             "List a deployment's revisions and runs",
+        ),
+        Route::new(
+            "getExplanation",
+            "GET /v1/deployments/{deployment}/explanation",
+            VIEWER,
+            explain,
+            "Explain why a deployment's last run failed",
+        ),
+        Route::new(
+            "getDiagnosticPage",
+            "GET /v1/diagnostics/{code}",
+            VIEWER,
+            page,
+            "Read what a diagnostic's code means",
         ),
         Route::new(
             "drift",
@@ -128,6 +142,27 @@ async fn history(
     Path(name): Path<DeploymentName>,
 ) -> Result<Json<History>> {
     Ok(Json(app.host.history(&name).await?))
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct ExplanationQuery {
+    /// Ask clouds for the console output of the machines in question. A `viewer` gets none.
+    consoles: bool,
+}
+
+async fn explain(
+    State(app): State<Shared>,
+    token: Token,
+    Path(name): Path<DeploymentName>,
+    Query(ExplanationQuery { consoles }): Query<ExplanationQuery>,
+) -> Result<Json<Explanation>> {
+    let consoles = consoles && token.require_role(Role::Deployer).is_ok();
+    Ok(Json(app.host.explain(&token.caller(), &name, consoles).await?))
+}
+
+async fn page(Path(code): Path<String>) -> Result<Json<DiagnosticPage>> {
+    Ok(Json(DiagnosticPage::of(&code)?))
 }
 
 async fn drift(

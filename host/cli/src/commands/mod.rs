@@ -6,11 +6,13 @@ mod change;
 mod check;
 mod convert;
 mod events;
+mod explain;
 mod inspect;
 mod inventory;
 mod plan;
 mod plugin;
 mod plugin_test;
+mod schema;
 mod serve;
 mod source;
 mod target;
@@ -41,6 +43,8 @@ pub enum Command {
     Inventory(inventory::Show),
     /// Show what happened in a deployment's runs
     Events(events::Events),
+    /// Show why a deployment's last run failed, or what a diagnostic's code means
+    Explain(explain::Explain),
     /// Go on with a run that failed, was cancelled or was interrupted
     Resume(change::Resume),
     /// Stop a run, and wait until it has stopped
@@ -57,6 +61,8 @@ pub enum Command {
     List(inspect::List),
     /// Write a CloudFormation, Heat or Cloudify file as a native blueprint
     Convert(convert::Convert),
+    /// Print a JSON Schema of blueprints with the installed types, for editors
+    Schema(schema::Schema),
     /// Copy the store to a file, even while it is in use
     Backup(backup::Backup),
     /// Replace the store with a backup
@@ -86,6 +92,7 @@ impl Command {
             Self::Outputs(command) => command.run(context).await,
             Self::Inventory(command) => command.run(context).await,
             Self::Events(command) => command.run(context).await,
+            Self::Explain(command) => command.run(context).await,
             Self::Resume(command) => command.run(context).await,
             Self::Cancel(command) => command.run(context).await,
             Self::Drift(command) => command.run(context).await,
@@ -94,6 +101,7 @@ impl Command {
             Self::History(command) => command.run(context).await,
             Self::List(command) => command.run(context).await,
             Self::Convert(command) => command.run(context),
+            Self::Schema(command) => command.run(context).await,
             Self::Backup(command) => command.run(context).await,
             Self::Restore(command) => command.run(context),
             Self::Plugin(command) => command.run(context).await,

@@ -68,9 +68,10 @@ impl Deploy {
         let source = Source::open(context, path)?;
         let name = self.name.map_or_else(|| source.default_name(), Ok)?;
         let (submission, mistakes) = source.submission(context, self.inputs)?;
-        if !mistakes.is_empty() {
+        if mistakes.iter().any(Diagnostic::is_error) {
             return Err(Error::invalid(mistakes).into());
         }
+        context.screen.tell(&context.screen.diagnostics(&mistakes));
         let options = UpOptions {
             skip_refresh: self.no_refresh,
             upgrade_plugins: self.upgrade_plugins,
@@ -112,7 +113,7 @@ impl Source {
         default_name(&self.root.join(&self.entry))
     }
 
-    /// With the errors in the files of inputs and in the inventory.
+    /// With what is wrong in the files of inputs and in the inventory.
     pub fn submission(
         self,
         context: &Context,
@@ -152,9 +153,7 @@ impl Source {
         let mut inventory = None;
         if !given.inventories.is_empty() {
             let (read, found) = inventory::read_for_login(context, &given.inventories)?;
-            let (errors, warnings): (Vec<_>, _) = found.into_iter().partition(Diagnostic::is_error);
-            context.screen.tell(&context.screen.diagnostics(&warnings));
-            mistakes.extend(errors);
+            mistakes.extend(found);
             inventory = Some(read);
         }
         let submission = Submission {

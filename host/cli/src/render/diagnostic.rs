@@ -59,7 +59,7 @@ fn tone(severity: Severity) -> (&'static str, Style) {
     }
 }
 
-fn one(found: &Diagnostic, places: &Places) -> Vec<Line> {
+pub fn one(found: &Diagnostic, places: &Places) -> Vec<Line> {
     let (severity, style) = tone(found.severity);
     let lead = spans![styled(style.clone(), format!("{severity}[{}]", found.code)), bold(": ")];
     let mut lines = hanging(lead, &found.message, |text| bold(text));

@@ -5,6 +5,7 @@ pub mod text;
 pub mod deployment;
 pub mod diagnostic;
 pub mod event;
+pub mod explanation;
 pub mod listing;
 pub mod outcome;
 pub mod plan;

@@ -73,17 +73,24 @@ pub fn next(run: &Run, phase: Option<&str>) -> Vec<Line> {
     let events = format!("mortise events {name} --run {}", run.number);
     let from = phase.map(|phase| format!(" from phase `{phase}`")).unwrap_or_default();
     let go_on = format!("go on{from}, once the cause is mended");
-    let mut commands = match run.status {
+    let mut listed = match run.status {
         RunStatus::Succeeded => return Vec::new(),
         RunStatus::Running => vec![(events + " --follow", "watch it")],
         RunStatus::Failed => {
-            vec![(resume, &*go_on), (events, "see all that happened")]
+            let explain =
+                (format!("mortise explain {name}"), "see the first cause, and what was tried");
+            vec![explain, (resume, &*go_on), (events, "see all that happened")]
         }
         RunStatus::Cancelled | RunStatus::Interrupted => vec![(resume, "go on from here")],
     };
     if run.status != RunStatus::Running && run.goal != GoalKind::Down {
-        commands.push((format!("mortise down {name}"), "delete the whole deployment"));
+        listed.push((format!("mortise down {name}"), "delete the whole deployment"));
     }
-    let rows = commands.into_iter().map(|(command, why)| [spans!["  ", cyan(command)], dim(why)]);
-    [vec![spans![], bold("Next:")], table::aligned(rows)].concat()
+    commands(listed.into_iter())
+}
+
+/// Each with what it is for, under a heading.
+pub fn commands<'a>(listed: impl Iterator<Item = (String, &'a str)>) -> Vec<Line> {
+    let rows = table::aligned(listed.map(|(command, why)| [spans!["  ", cyan(command)], dim(why)]));
+    if rows.is_empty() { rows } else { [vec![spans![], bold("Next:")], rows].concat() }
 }

@@ -70,6 +70,10 @@ impl Request {
         Self::new(program!("field", "prelude", "privileged", "boot_log"), folder)
     }
 
+    pub fn survey(folder: &str, sudo: bool, programs: &str) -> Self {
+        Self::new(program!("field", "prelude", "survey"), folder).flag(sudo).field(programs)
+    }
+
     pub fn run(
         folder: &str,
         key: &JobKey,

@@ -14,6 +14,8 @@ pub(super) struct Endpoint {
     pub host: String,
     pub port: u16,
     pub user: String,
+    /// Whom the provider says that its image lets in.
+    pub image_user: Option<String>,
     pub role: Role,
     /// The machine's own credentials, which take the place of the target's.
     pub password: Option<String>,
@@ -77,6 +79,7 @@ impl Endpoint {
             host: public.unwrap_or(&login.private_address).clone(),
             port: login.port.or(settings.port).unwrap_or(22),
             user: user.cloned().unwrap_or_else(own_name),
+            image_user: login.user.clone().filter(|_| !login.existing),
             role,
             password: access.password.clone(),
             private_key: access.private_key.clone(),
@@ -96,6 +99,7 @@ impl Endpoint {
             host: jump.host.clone(),
             port: jump.port.unwrap_or(22),
             user: jump.user.clone().or_else(|| target.ssh.user.clone()).unwrap_or_else(own_name),
+            image_user: None,
             role,
             password: None,
             private_key: None,

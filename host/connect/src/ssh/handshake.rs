@@ -6,12 +6,14 @@ use std::time::Duration;
 
 use futures::future::BoxFuture;
 use mortise_model::{Failure, FailureKind};
+use russh::ChannelMsg;
 use russh::client::{self, Config};
 use russh::keys::{Algorithm, PublicKey, PublicKeyOrCertificate};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
 use super::endpoint::Endpoint;
+use super::host_keys::Pin;
 use super::identities::Identities;
 use super::login::{self, Verdict};
 use super::{Ssh, tunnel};
@@ -52,6 +54,24 @@ pub(super) fn open(ssh: &Ssh) -> BoxFuture<'_, Result<Handle, Failure>> {
 }
 
 async fn attempt(ssh: &Ssh) -> Result<Handle, Failure> {
+    let Ssh { client, pinned_to, endpoint: at, target, .. } = ssh;
+    let (handle, pin, verdict) = log_in_as(ssh, &at.user).await?;
+    match verdict {
+        Verdict::Accepted => {
+            client.host_keys.note_login(pinned_to, at, pin).await?;
+            Ok(handle)
+        }
+        Verdict::Rejected(rejection) => {
+            drop(handle);
+            let may_be_booting = at.role.may_be_new() && pin.may_be_booting();
+            let wrong_user = try_image_user(ssh, may_be_booting).await;
+            Err(wrong_user.unwrap_or_else(|| rejection.explain(at, target, may_be_booting)))
+        }
+        Verdict::HungUp => Err(hung_up(at)),
+    }
+}
+
+async fn log_in_as(ssh: &Ssh, user: &str) -> Result<(Handle, Pin, Verdict), Failure> {
     let Ssh { client, pinned_to, endpoint: at, target, via, .. } = ssh;
     // First, since no wait for the machine can mend a missing key.
     let identities = Identities::gather(at, target, &client.key_ring).await?;
@@ -70,18 +90,36 @@ async fn attempt(ssh: &Ssh) -> Result<Handle, Failure> {
     let key = seen.get().ok_or_else(|| hung_up(at))?;
     let pin = client.host_keys.check(pinned_to, at, expected, key).await?;
 
-    let verdict = timeout(LOGIN_LIMIT, login::log_in(&mut handle, &at.user, identities))
+    let verdict = timeout(LOGIN_LIMIT, login::log_in(&mut handle, user, identities))
         .await
         .map_err(|_| silent(at, "did not finish the login"))?;
-    match verdict {
-        Verdict::Accepted => {
-            client.host_keys.note_login(pinned_to, at, pin).await?;
-            Ok(handle)
+    Ok((handle, pin, verdict))
+}
+
+/// SSH answers an unknown user and a wrong key alike. If the image's own user gets in, the key is
+/// right, and that login can tell whether cloud-init may still make the other user.
+async fn try_image_user(ssh: &Ssh, may_be_booting: bool) -> Option<Failure> {
+    let at = &ssh.endpoint;
+    let usual = at.image_user.as_ref().filter(|user| **user != at.user)?;
+    let (handle, _, Verdict::Accepted) = log_in_as(ssh, usual).await.ok()? else { return None };
+    let booted = timeout(GREETING_LIMIT, has_booted(&handle)).await.ok().flatten();
+    let kind = match booted {
+        None | Some(false) if may_be_booting => FailureKind::Transient,
+        _ => FailureKind::Denied,
+    };
+    let message = format!("{at} rejected user `{}`, and lets `{usual}` in with that key", at.user);
+    let hint =
+        format!("remove `ssh.user` from target `{}`, or set it to `{usual}`", ssh.target.name);
+    Some(Failure::new(kind, message).coded("ssh-wrong-user").hint(hint))
+}
+
+async fn has_booted(handle: &Handle) -> Option<bool> {
+    let mut session = handle.channel_open_session().await.ok()?;
+    session.exec(false, "test -e /run/cloud-init/result.json").await.ok()?;
+    loop {
+        if let ChannelMsg::ExitStatus { exit_status } = session.wait().await? {
+            return Some(exit_status == 0);
         }
-        Verdict::Rejected(rejection) => {
-            Err(rejection.explain(at, target, at.role.may_be_new() && pin.may_be_booting()))
-        }
-        Verdict::HungUp => Err(hung_up(at)),
     }
 }
 
@@ -153,12 +191,18 @@ fn unreachable(at: &Endpoint, error: &io::Error) -> Failure {
                 .to_owned(),
         ),
     };
-    not_there(at, message, &cause)
+    let failure = not_there(at, message, &cause);
+    if error.kind() == ErrorKind::ConnectionRefused {
+        failure.coded("ssh-refused")
+    } else {
+        failure
+    }
 }
 
 fn hung_up(at: &Endpoint) -> Failure {
     let message = format!("{at} closed the SSH connection before the login");
     not_there(at, message, "sshd has too many new connections, or shuts this host out")
+        .coded("ssh-refused")
 }
 
 fn silent(at: &Endpoint, what: &str) -> Failure {
@@ -170,6 +214,7 @@ fn silent(at: &Endpoint, what: &str) -> Failure {
 fn not_there(at: &Endpoint, message: String, cause: &str) -> Failure {
     let booting = if at.role.may_be_new() { "unless it is still booting, " } else { "" };
     Failure::new(FailureKind::Transient, message)
+        .coded("ssh-no-answer")
         .hint(format!("{booting}{cause}; see {}", at.role.source()))
 }
 

@@ -115,6 +115,7 @@ impl HostKeys {
         if is_among(&known.revoked) {
             let message = format!("the host key of {at} is revoked in ~/.ssh/known_hosts");
             return Err(Failure::new(FailureKind::Denied, message)
+                .coded("ssh-host-key")
                 .hint("give the host a new key")
                 .detail(line("offered:", &seen)));
         }
@@ -189,10 +190,12 @@ fn mismatch(message: String, at: &Endpoint, mut lines: Vec<String>, seen: &Pin) 
         ),
     };
     lines.push(line("offered:", seen));
-    Failure::new(FailureKind::Denied, message).detail(lines.join("\n")).hint(format!(
-        "another machine may have its address, or someone is intercepting the connection; \
+    Failure::new(FailureKind::Denied, message).coded("ssh-host-key").detail(lines.join("\n")).hint(
+        format!(
+            "another machine may have its address, or someone is intercepting the connection; \
          if it was reinstalled, {remedy}"
-    ))
+        ),
+    )
 }
 
 fn line(label: &str, key: &Pin) -> String {

@@ -2,17 +2,19 @@
 //! deployment's.
 
 use std::collections::HashMap;
+use std::fmt::Display;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use mortise_model::machine::DeploymentKey;
+use mortise_model::machine::{Access, DeploymentKey, Offer, exposed_key};
 use mortise_model::target::Target;
 use mortise_model::{Digest, Failure, FailureKind};
 use russh::keys::agent::AgentIdentity;
 use russh::keys::agent::client::AgentClient;
 use russh::keys::ssh_key::private::Ed25519Keypair;
-use russh::keys::{self, PrivateKey};
+use russh::keys::{self, PrivateKey, PublicKey};
 use tokio::net::UnixStream;
 use tokio::sync::Mutex;
 
@@ -43,13 +45,34 @@ impl Identities {
     /// Fails if something that is named is unusable, or if there is nothing to try.
     pub async fn gather(at: &Endpoint, target: &Target, ring: &KeyRing) -> Result<Self, Failure> {
         if at.has_own_credentials() {
-            let key = at.private_key.as_deref().map(|text| own_key(at, text)).transpose()?;
-            return Ok(Self {
-                keys: Vec::from_iter(key),
-                password: at.password.clone(),
-                ..Self::default()
-            });
+            return Self::own(at, at.private_key.as_deref(), &at.password);
         }
+        let (found, looked) = Self::of_target(target, at.deployment_key.as_ref(), ring).await?;
+        let has_keys = !found.keys.is_empty() || !found.default_keys.is_empty();
+        if !has_keys && found.agent.is_none() && found.password.is_none() {
+            let message = format!("target `{}` has no SSH key or password for {at}", target.name);
+            return Err(denied(message)
+                .hint("set its `ssh.key_file` in config.toml, or add a key with `ssh-add`")
+                .detail(looked.join("\n")));
+        }
+        Ok(found)
+    }
+
+    fn own(
+        machine: &dyn Display,
+        private_key: Option<&str>,
+        password: &Option<String>,
+    ) -> Result<Self, Failure> {
+        let key = private_key.map(|text| own_key(machine, text)).transpose()?;
+        Ok(Self { keys: Vec::from_iter(key), password: password.clone(), ..Self::default() })
+    }
+
+    /// With the places where it looked in vain.
+    async fn of_target(
+        target: &Target,
+        deployment_key: Option<&DeploymentKey>,
+        ring: &KeyRing,
+    ) -> Result<(Self, Vec<String>), Failure> {
         let settings = &target.ssh;
         let secret = |setting: &str, name: &Option<String>| match name {
             None => Ok(None),
@@ -68,7 +91,7 @@ impl Identities {
         if let Some(path) = &settings.key_file {
             found.keys.push(ring.load(path, passphrase.clone()).await?);
         }
-        if let Some(seed) = &at.deployment_key {
+        if let Some(seed) = deployment_key {
             found.keys.push(Key { name: "of the deployment".into(), key: Arc::new(grow(seed)) });
         }
         if settings.agent.unwrap_or(by_default) {
@@ -85,22 +108,41 @@ impl Identities {
                 }
             }
         }
-        let has_keys = !found.keys.is_empty() || !found.default_keys.is_empty();
-        if by_default && found.agent.is_none() && !has_keys {
-            let message = format!("target `{}` has no SSH key or password for {at}", target.name);
-            return Err(denied(message)
-                .hint("set its `ssh.key_file` in config.toml, or add a key with `ssh-add`")
-                .detail(looked.join("\n")));
-        }
-        Ok(found)
+        Ok((found, looked))
     }
+}
+
+pub(super) async fn offer(
+    access: &Access,
+    target: &Target,
+    ring: &KeyRing,
+) -> Result<Offer, Failure> {
+    let mut offer = Offer::default();
+    let found = if access.password.is_some() || access.private_key.is_some() {
+        Identities::own(&"the machine", access.private_key.as_deref(), &access.password)?
+    } else {
+        let (found, _) = Identities::of_target(target, None, ring).await?;
+        offer.exposure = found.keys.first().and_then(|Key { name: file, .. }| {
+            exposed_key(file, std::fs::metadata(file).ok()?.permissions().mode())
+        });
+        found
+    };
+    let bare = |key: &PublicKey| PublicKey::from(key.key_data().clone()).to_string();
+    let keys = found.keys.iter().chain(&found.default_keys);
+    offer.public_keys.extend(keys.map(|it| bare(it.key.public_key())));
+    offer.has_more = found.password.is_some();
+    for identity in found.agent.iter().flat_map(|(_, identities)| identities) {
+        offer.public_keys.push(bare(&identity.public_key()));
+        offer.has_more |= matches!(identity, AgentIdentity::Certificate { .. });
+    }
+    Ok(offer)
 }
 
 pub(crate) fn grow(seed: &DeploymentKey) -> PrivateKey {
     Ed25519Keypair::from_seed(&seed.0).into()
 }
 
-fn own_key(at: &Endpoint, text: &str) -> Result<Key, Failure> {
+fn own_key(at: &dyn Display, text: &str) -> Result<Key, Failure> {
     let (fault, hint) = match keys::decode_secret_key(text.trim(), None) {
         Ok(key) => return Ok(Key { name: "`login.private_key`".into(), key: Arc::new(key) }),
         Err(error) if is_locked(text, &error) => (

@@ -146,7 +146,7 @@ impl Login<'_> {
 }
 
 impl Rejection {
-    /// SSH answers an unknown user and a wrong key alike, so both are named.
+    /// SSH answers an unknown user and a wrong key alike, so both are named, unless the user is known.
     pub fn explain(self, at: &Endpoint, target: &Target, may_be_booting: bool) -> Failure {
         let user = &at.user;
         let own = at.has_own_credentials();
@@ -164,6 +164,7 @@ impl Rejection {
             false => (of_target("key_file"), of_target("password_env")),
         };
         let offered = if only_password { &password } else { &key };
+        let mut code = "ssh-rejected";
         let hint = if self.cut_short {
             format!("it hung up after too many keys; name the right one in {key}")
         } else if only_password && takes_only_keys {
@@ -174,6 +175,12 @@ impl Rejection {
             format!("check the user in {}, and {offered}", at.role.source())
         } else if only_password {
             format!("check {} and {password}", of_target("user"))
+        } else if at.image_user.is_some() {
+            code = "ssh-wrong-key";
+            format!(
+                "the image's own user is refused, so the machine was most likely made with \
+                 another key: set {key} to the private half of its key pair"
+            )
         } else {
             format!(
                 "either the image has no user `{user}` (set {}; images use admin, ubuntu, \
@@ -188,6 +195,6 @@ impl Rejection {
             Failure::new(FailureKind::Denied, message)
         };
         let tried: Vec<_> = self.tried.iter().map(|what| format!("tried {what}")).collect();
-        failure.hint(hint).detail(tried.join("\n"))
+        failure.coded(code).hint(hint).detail(tried.join("\n"))
     }
 }

@@ -13,7 +13,7 @@ mod tunnel;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use mortise_model::machine::Login;
+use mortise_model::machine::{Access, Login, Offer};
 use mortise_model::store::Store;
 use mortise_model::target::Target;
 use mortise_model::{Failure, ObjectId};
@@ -38,6 +38,10 @@ impl Client {
     pub fn new(store: Arc<dyn Store>) -> Self {
         let host_keys = HostKeys::new(store);
         Self { host_keys, key_ring: KeyRing::default(), jump_links: JumpLinks::default() }
+    }
+
+    pub async fn offer(&self, access: &Access, target: &Target) -> Result<Offer, Failure> {
+        identities::offer(access, target, &self.key_ring).await
     }
 
     pub async fn forget(&self, machine: &ObjectId) -> Result<(), Failure> {

@@ -6,12 +6,11 @@ use std::collections::HashSet;
 use mortise_model::blueprint::{Blueprint, Kind, ProbeKind, Resource};
 use mortise_model::expr::{Key, Scope};
 use mortise_model::machine::Probe;
-use mortise_model::plugin::Finding;
 use mortise_model::target::Target;
-use mortise_model::{Diagnostic, Failure, Span, Value};
+use mortise_model::{Diagnostic, Span, Value};
 
 use crate::Found;
-use crate::context::{Context, diagnose};
+use crate::context::Context;
 use crate::graph::{Graph, NodeId, unknown_input, unknown_reference};
 use crate::record::Spec;
 
@@ -71,40 +70,6 @@ pub fn probe(
         errors.push(found.help(format!("give it {wanted}")).at(&ready.subject.span));
     }
     probe
-}
-
-/// Puts what `validate` or `preflight` found on the blueprint's lines.
-pub fn report_findings(
-    graph: &Graph,
-    id: NodeId,
-    findings: Result<Vec<Finding>, Failure>,
-    errors: &mut Vec<Diagnostic>,
-) {
-    let Some(member) = graph.member(id) else { return };
-    let span = |property: &Option<String>| match property {
-        Some(pointer) => member.declared.with.span_of(pointer),
-        None => &member.declared.span,
-    };
-    let findings = findings.unwrap_or_else(|failure| {
-        let span = span(&failure.property);
-        errors.push(*diagnose(
-            &format!("`{}` could not be checked", graph[id].address),
-            failure,
-            span,
-        ));
-        Vec::new()
-    });
-    for finding in findings {
-        let found = Diagnostic::new(finding.severity, &finding.code, finding.message);
-        let mut found = Diagnostic { help: finding.help, ..found.at(span(&finding.property)) };
-        let elsewhere =
-            finding.file.and_then(|file| mortise_model::files::join(graph.folder(id), &file).ok());
-        if let Some(file) = elsewhere {
-            let line = finding.line.unwrap_or(1);
-            found = found.at(&Span { file: file.into(), line, column: 1, length: 1 });
-        }
-        errors.push(found);
-    }
 }
 
 struct Anything;

@@ -1,7 +1,13 @@
 //! From files to a graph, with every mistake that can be found without the network.
 
 mod config;
+mod exposure;
+mod findings;
+mod pasted;
 mod report;
+mod review;
+mod sketches;
+mod traffic;
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex};
@@ -13,8 +19,11 @@ use mortise_model::inventory::Inventory;
 use mortise_model::manifest::Hook;
 use mortise_model::{Diagnostic, Value};
 
-pub use self::config::{configure, probe, report_findings};
-pub use self::report::{preflight, report};
+pub use self::config::{configure, probe};
+pub use self::findings::{Conditional, report_findings, unplaced};
+pub use self::pasted::blame as blame_pasted;
+pub use self::report::report;
+use self::sketches::Sketches;
 use crate::context::Context;
 use crate::graph::{self, Graph, Role};
 use crate::login;
@@ -47,7 +56,7 @@ pub async fn check(cx: &Arc<Context>, material: Material, deploying: bool) -> Ch
     let (blueprints, files) = (Recorder::new(material.blueprints), Recorder::new(material.files));
     let (blueprint, mut found) =
         cx.engine.reader.read(&material.entry, &*blueprints, material.inventory.as_ref());
-    let blueprint = Arc::new(blueprint);
+    let (blueprint, from_reader) = (Arc::new(blueprint), found.len());
     match &blueprint.inventory {
         Some(inventory) => cx.secrets.learn(inventory),
         None if deploying => found.extend(missing_inventory(&blueprint)),
@@ -74,7 +83,13 @@ pub async fn check(cx: &Arc<Context>, material: Material, deploying: bool) -> Ch
         check_requirements(cx, blueprint, &mut found).await;
     }
     let mut graph = graph::expand(cx, blueprint.clone(), inputs, target.clone(), &mut found).await;
-    let values = check_nodes(cx, &mut graph, &files, &mut found).await;
+    // With a part of the blueprint unread, what lies between resources cannot be judged.
+    let is_whole = !found.iter().any(Diagnostic::is_error);
+    let values = check_nodes(cx, &mut graph, [&blueprints, &files], &mut found).await;
+    exposure::in_outputs(&blueprint, &graph, &values, &mut found);
+    if is_whole {
+        review::review(cx, &graph, &values, &mut found).await;
+    }
     let expanded: HashSet<_> = graph.members().map(|(_, it)| it.declared.span.clone()).collect();
     for blueprint in with_modules(&blueprint) {
         config::check_declared(cx, blueprint, &expanded, target.as_deref(), &mut found).await;
@@ -83,16 +98,25 @@ pub async fn check(cx: &Arc<Context>, material: Material, deploying: bool) -> Ch
     cx.remember(blueprints.contents().into_iter().chain(files.contents()));
     let mut used = files.files();
     used.extend(blueprints.files());
-    // Expressions are looked at more than once, and one mistake is told once.
-    let mut places = HashSet::new();
-    found.retain(|it| {
-        it.code != "unknown-reference" || places.insert((it.file.clone(), it.line, it.column))
-    });
+    drop_repeats(&mut found, from_reader);
     found.sort_by(|a, b| (&a.file, a.line, a.column).cmp(&(&b.file, b.line, b.column)));
     cx.present(&mut found, &used);
     let Material { entry, inventory, target, .. } = material;
     let source = Source { entry, files: used, inputs: given, inventory, target };
     Checked { blueprint, graph, values, source, diagnostics: found }
+}
+
+/// Expressions and texts are looked at more than once, and one mistake is told once. Of a warning
+/// that a plugin gives too, the reader's stays, since that is in the words of the file's format.
+fn drop_repeats(found: &mut Vec<Diagnostic>, from_reader: usize) {
+    let place = |it: &Diagnostic| (it.code.clone(), it.file.clone(), it.line, it.column);
+    let mut later = found.split_off(from_reader);
+    let mut told: HashSet<_> = found.iter().filter(|it| !it.is_error()).map(place).collect();
+    later.retain(|it| match &*it.code {
+        "unknown-reference" | pasted::CODE => told.insert(place(it)),
+        _ => !told.contains(&place(it)),
+    });
+    found.extend(later);
 }
 
 fn missing_inventory(blueprint: &Blueprint) -> Option<Diagnostic> {
@@ -125,14 +149,16 @@ pub fn with_modules(top: &Blueprint) -> Vec<&Blueprint> {
     all
 }
 
+/// `texts` has the blueprint's own files, and then those that its resources use.
 async fn check_nodes(
     cx: &Arc<Context>,
     graph: &mut Graph,
-    files: &Arc<Recorder>,
+    texts: [&Arc<Recorder>; 2],
     found: &mut Vec<Diagnostic>,
 ) -> Vec<Value> {
-    let mut values = graph.unknowns();
-    for id in graph.order.clone() {
+    let (mut values, mut validated) = (graph.unknowns(), Vec::new());
+    let mut sketches = None;
+    for id in graph.order.iter().copied() {
         if let Role::Variable(variable) = &graph[id].role {
             values[id.0] = graph.compute(id, variable, &values, found);
         }
@@ -140,19 +166,39 @@ async fn check_nodes(
         let before = found.len();
         let spec = configure(graph, id, &values, found);
         let fits = found.len() == before;
-        probe(graph, id, &values, found);
+        let probe = probe(graph, id, &values, found);
         login::check(cx, graph, id, &spec, &values, found);
         cx.secrets.learn(&spec.config);
-        let binding = member.binding.as_ref().filter(|it| it.kind.has_hook(Hook::Validate));
-        let Some(binding) = binding.filter(|_| fits) else { continue };
+        exposure::in_config(member, &spec.config, found);
+        pasted::in_ready(member, probe, texts[0], found);
 
-        let usage = Arc::new(Usage { recorder: files.clone(), used: Mutex::default() });
-        let call = cx.call(binding, &graph[id].address, &spec, usage.clone(), None);
-        let findings = binding.kind.plugin.validate(&call.request, &call.reach).await;
-        report_findings(graph, id, findings, found);
+        let (mut findings, mut was_asked) = (Vec::new(), None);
+        if let Some(binding) =
+            member.binding.as_ref().filter(|it| fits && it.kind.has_hook(Hook::Validate))
+        {
+            let usage = Arc::new(Usage { recorder: texts[1].clone(), used: Mutex::default() });
+            let mut call = cx.call(binding, &graph[id].address, &spec, usage.clone(), None);
+            if !call.request.unknown.is_empty() {
+                let sketches = sketches.get_or_insert_with(|| Sketches::new(graph));
+                call.request.sketches = sketches.texts(id, &call.request.unknown);
+            }
+            match binding.kind.plugin.validate(&call.request, &call.reach).await {
+                Ok(own) => findings = own,
+                failed => _ = report_findings(graph, id, failed, &[], found),
+            }
+            was_asked = Some(std::mem::take(&mut *crate::locked(&usage.used)));
+        }
+        findings::mend_paths(&mut findings, &spec.config, &spec.folder, &**texts[1]);
+        if fits {
+            pasted::add_findings(&spec.config, &mut findings);
+        }
+        let conditional = report_findings(graph, id, Ok(findings), &texts, found);
+        validated
+            .extend(was_asked.map(|files| (id, files, !spec.config.has_unknown(), conditional)));
+    }
+    for (id, files, whole, conditional) in validated {
         if let Some(member) = graph.member_mut(id) {
-            member.files = std::mem::take(&mut *crate::locked(&usage.used));
-            member.validated = !spec.config.has_unknown();
+            (member.files, member.validated, member.conditional) = (files, whole, conditional);
         }
     }
     values

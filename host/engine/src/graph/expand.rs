@@ -27,6 +27,7 @@ struct Heritage {
     protect: bool,
     retain: bool,
     phase: Option<String>,
+    certain: bool,
 }
 
 struct Expansion<'a> {
@@ -60,6 +61,7 @@ pub async fn expand(
         protect: false,
         retain: false,
         phase: None,
+        certain: true,
     };
     expansion.fill(frame, &heritage);
     if expansion.room.is_none() {
@@ -227,10 +229,12 @@ impl Expansion<'_> {
             return None;
         }
         self.room = self.room.map(|room| room - 1);
+        let mut certain = up.certain && !matches!(each, Each::Unknown);
         if let Some(when) = &resource.when {
             match self.settled(frame, &each, "when", when) {
                 Some(Value::Bool(false)) => return None,
-                Some(Value::Bool(true)) | None => {}
+                Some(Value::Bool(true)) => {}
+                None => certain = false,
                 Some(other) => self.wrong("when", "true or false", &other, when),
             }
         }
@@ -243,6 +247,7 @@ impl Expansion<'_> {
             protect: up.protect || resource.protect,
             retain: up.retain || resource.retain,
             phase: resource.phase.clone().or_else(|| up.phase.clone()),
+            certain,
         };
         if let Kind::Module(blueprint) = &resource.kind {
             return Some(Part::Frame(self.module(frame, resource, blueprint, &each, &heritage)));
@@ -260,6 +265,8 @@ impl Expansion<'_> {
             phase: heritage.phase,
             files: Default::default(),
             validated: false,
+            conditional: Vec::new(),
+            certain,
         };
         let id = self.node(address, frame, &each, Role::Resource(Box::new(member)));
         self.graph.by_address.insert(self.graph[id].address.clone(), id);

@@ -29,7 +29,7 @@ impl Graph {
     }
 
     /// Mistakes are left for the check that follows, which knows more values.
-    pub(super) fn reads(&self, id: NodeId, expr: &Expr, values: &[Value]) -> Vec<NodeId> {
+    pub fn reads(&self, id: NodeId, expr: &Expr, values: &[Value]) -> Vec<NodeId> {
         let view = View::new(self, id, values);
         expr.evaluate(&view, &mut Vec::new());
         view.used.into_inner()
@@ -174,7 +174,7 @@ impl Graph {
         self.evaluate(id, expr, values, &mut Vec::new()).has_unknown()
     }
 
-    pub(super) fn whole(&self, id: NodeId) -> NodeId {
+    pub fn whole(&self, id: NodeId) -> NodeId {
         match self[id].role {
             Role::Early(whole) => whole,
             _ => id,

@@ -22,6 +22,7 @@ use self::facts::Facts;
 pub use self::inputs::{InputRule, resolve_inputs, unknown_input};
 pub use self::scope::unknown_reference;
 use self::scope::{Each, View};
+use crate::check::Conditional;
 use crate::context::Binding;
 use crate::sources::FileSet;
 
@@ -78,6 +79,10 @@ pub struct Member {
     pub files: FileSet,
     /// `validate` saw its whole config, so need not be called again.
     pub validated: bool,
+    /// What its `validate` left for the online checks to decide.
+    pub conditional: Vec<Conditional>,
+    /// No input that lacks a value decides whether it exists, or how many of it.
+    pub certain: bool,
 }
 
 pub struct Variable {
@@ -186,6 +191,11 @@ impl Graph {
         expr.evaluate(&View::new(self, id, values), errors)
     }
 
+    /// As `evaluate`, where `values` have holes.
+    pub fn sketch(&self, id: NodeId, expr: &Expr, values: &[Value]) -> Value {
+        expr.sketch(&View::new(self, id, values))
+    }
+
     pub fn compute(
         &self,
         id: NodeId,
@@ -207,7 +217,11 @@ impl Graph {
         outputs.map(|(name, id)| (name.clone(), values[id.0].clone())).collect()
     }
 
-    fn span(&self, id: NodeId) -> &Span {
+    pub fn output_nodes(&self) -> impl Iterator<Item = NodeId> {
+        self.frames.first().into_iter().flat_map(|frame| frame.outputs.values().copied())
+    }
+
+    pub fn span(&self, id: NodeId) -> &Span {
         match &self[id].role {
             Role::Resource(member) => &member.declared.span,
             Role::Early(whole) => self.span(*whole),

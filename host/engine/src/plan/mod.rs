@@ -22,6 +22,7 @@ use crate::check::{self, Checked};
 use crate::context::Context;
 use crate::goal::Aim;
 use crate::graph::{Graph, Member};
+use crate::online::Prospect;
 use crate::record::{Object, Pin, Record, Revision, Source};
 use crate::sources::FileSet;
 use crate::{Engine, callbacks, login, to_json};
@@ -91,7 +92,7 @@ async fn propose_in(
         follow_lines(&mut record, &graph);
         follow_logins(&mut record, &graph, &values);
     }
-    update_record(cx, &mut record, &aim, &mut found).await;
+    let silent = update_record(cx, &mut record, &aim, &mut found).await;
     gate(&found)?;
 
     let mut walk = Walk {
@@ -104,11 +105,10 @@ async fn propose_in(
         actions: vec![Action::Keep; values.len()],
         values,
         changes: Vec::new(),
-        to_make: Vec::new(),
         superseded: BTreeMap::new(),
     };
     walk.through_graph().await;
-    let Walk { values, actions, mut changes, to_make, .. } = walk;
+    let Walk { values, actions, mut changes, .. } = walk;
     let unchanged = graph.by_address.len().saturating_sub(changes.len());
     let unwanted = plan_removals(&record, &graph, &mut changes, &mut found);
     gate(&found)?;
@@ -116,7 +116,15 @@ async fn propose_in(
     if let Some(mended) = &aim.mended {
         refresh::mend(cx, &mut record, &unwanted, &**mended);
     }
-    check::preflight(cx, &graph, to_make, &mut found).await;
+    let prospect = Prospect {
+        cx,
+        graph: &graph,
+        values: &values,
+        actions: &actions,
+        record: Some(&record),
+        silent: &silent,
+    };
+    prospect.check(&mut found).await;
     found.extend(callbacks::check(cx, changing(&graph, &actions)));
     pin_plugins(cx, &graph, &mut record, aim.kind, &mut found).await;
     gate(&found)?;
@@ -161,18 +169,19 @@ fn follow_logins(record: &mut Record, graph: &Graph, values: &[Value]) {
     }
 }
 
+/// Gives the machines that did not answer.
 async fn update_record(
     cx: &Arc<Context>,
     record: &mut Record,
     aim: &Aim,
     found: &mut Vec<Diagnostic>,
-) {
+) -> BTreeSet<ObjectId> {
     // This is also what keeps a caller away from the objects of a target that is not theirs.
     for object in record.objects.values() {
         found.extend(cx.bind(object).await.err().map(|error| *error));
     }
     if found.iter().any(Diagnostic::is_error) {
-        return;
+        return BTreeSet::new();
     }
     if aim.options.upgrade_plugins {
         found.extend(refresh::migrate(cx, record).await.err().map(|error| *error));
@@ -184,8 +193,11 @@ async fn update_record(
             record.objects.values().filter_map(|it| it.machine.clone()).collect();
         refresh(cx, record, |object| hosts.contains(&object.id)).await;
     } else if !aim.options.skip_refresh {
-        found.extend(refresh(cx, record, |_| true).await.found);
+        let refreshed = refresh(cx, record, |_| true).await;
+        found.extend(refreshed.found);
+        return refreshed.silent;
     }
+    BTreeSet::new()
 }
 
 fn plan_removals(

@@ -29,8 +29,6 @@ pub struct Walk<'a> {
     pub values: Vec<Value>,
     pub actions: Vec<Action>,
     pub changes: Vec<PlannedChange>,
-    /// What is to be made, for `preflight`.
-    pub to_make: Vec<(NodeId, Spec)>,
     /// The objects that others have taken the place of, and that are yet to be deleted.
     pub superseded: BTreeMap<Address, Vec<ObjectId>>,
 }
@@ -226,9 +224,6 @@ impl Walk<'_> {
         }
         if decision.action >= Action::Restart {
             self.mend_teardown(address, &wish);
-        }
-        if decision.action >= Action::Replace && wish.binding.kind.has_hook(Hook::Preflight) {
-            self.to_make.push((id, wish.spec));
         }
         Ok(())
     }

@@ -91,7 +91,9 @@ impl Execution {
             let files = self.cx.bundle(&spec.files).await.map_err(|_| Halt::Stopped)?;
             let call = self.cx.call(binding, address, &spec, files, None);
             let findings = binding.kind.plugin.validate(&call.request, &call.reach).await;
-            self.computed(node, |_, errors| report_findings(&self.graph, node, findings, errors))?;
+            self.computed(node, |_, errors| {
+                report_findings(&self.graph, node, findings, &[], errors)
+            })?;
         }
         let machine = member.machine.and_then(|machine| self.id_at(machine));
         Ok(Wish { binding, spec, machine: machine.map_or(Host::None, Host::Existing) })

@@ -1,7 +1,5 @@
 //! Turns a template's values, with their intrinsic functions, into expressions.
 
-use std::collections::HashSet;
-
 use mortise_model::diagnostic::nearest;
 use mortise_model::expr::{Entry, Expr, ExprKind};
 use mortise_model::{Diagnostic, Limits, Span, Value};
@@ -34,8 +32,6 @@ pub(super) struct Translator<'a> {
     pub place: Place,
     /// The conditions being written out, from the outermost in.
     pub trail: Vec<String>,
-    /// Each resource that has been read, with where.
-    pub mentions: HashSet<(&'a str, Span)>,
     limits: &'a Limits,
     /// A function's arguments are text, even where they look like numbers.
     as_text: bool,
@@ -46,9 +42,9 @@ pub(super) struct Translator<'a> {
 
 impl<'a> Translator<'a> {
     pub fn new(template: &'a Template<'a>, limits: &'a Limits, report: &'a mut Report) -> Self {
-        let (trail, mentions, as_text, depth, repeated) = Default::default();
+        let (trail, as_text, depth, repeated) = Default::default();
         let place = Place::Resource;
-        Self { template, report, place, trail, mentions, limits, as_text, depth, repeated }
+        Self { template, report, place, trail, limits, as_text, depth, repeated }
     }
 
     /// What cannot be read is unknown, so that it causes no more errors.

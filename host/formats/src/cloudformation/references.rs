@@ -137,7 +137,6 @@ impl<'a> Translator<'a> {
             self.report.0.push(error.at(at).suggest(name, resources.keys().copied()));
             return None;
         };
-        self.mentions.insert((declaration.name, at.clone()));
         match (&declaration.role, self.place) {
             (_, Place::Condition) => {
                 let message = format!("a condition cannot read the resource `{name}`");

@@ -1,6 +1,6 @@
 //! Makes one resource of each declaration, with the attributes that every type has.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use mortise_model::blueprint::{Blueprint, Kind, Resource};
@@ -11,7 +11,7 @@ use super::calls::{self, Call};
 use super::declarations::{Declaration, Role};
 use super::functions::{Place, Translator};
 use super::init::Guests;
-use super::types::{self, Written, names};
+use super::types::{self, Written};
 use crate::document::Node;
 use crate::fields::Report;
 use crate::foreign::properties::{Mapper, uncompacted};
@@ -23,7 +23,6 @@ pub(super) fn read(mut translator: Translator, blueprint: &mut Blueprint) {
     let mut written: HashMap<_, _> =
         template.resources.values().map(|it| (it.name, translate(it, &mut translator))).collect();
     let guests = Guests::read(&mut translator);
-    check_handles(&mut translator);
     let mapper = Mapper::new(translator.report, &mut blueprint.rules);
     let mut configs = types::configure(template, &written, mapper);
     for (name, it) in &template.resources {
@@ -124,32 +123,4 @@ fn policy<'a>(
     };
     report.0.push(error);
     None
-}
-
-/// A handle's URL is secret, so only what the template passes it to can signal.
-fn check_handles(translator: &mut Translator) {
-    let resources = &translator.template.resources;
-    let waits = resources.values().filter(|it| it.is(names::WAIT));
-    let waits: Vec<_> =
-        waits.filter_map(|wait| Some((wait, Call::of(wait.property("Handle")?)?))).collect();
-    let own: HashSet<_> = waits.iter().map(|(_, call)| &call.argument.span).collect();
-    let passed = translator.mentions.iter().filter(|(_, span)| !own.contains(span));
-    let passed: HashSet<_> = passed.map(|(name, _)| *name).collect();
-    for (wait, call) in &waits {
-        let handle = call.argument.text().and_then(|name| resources.get(name));
-        let is_needed = wait.property("Count").and_then(Node::text) != Some("0");
-        if let Some(handle) =
-            handle.filter(|it| it.is(names::HANDLE) && is_needed && !passed.contains(it.name))
-        {
-            let message = format!(
-                "`{}` reaches no machine and no output, so nothing can signal `{}`",
-                handle.name, wait.name
-            );
-            let help = format!(
-                "pass `Ref: {}` to an instance's `UserData`, and signal it there",
-                handle.name
-            );
-            translator.report.error("unsignalled-wait", message, &call.argument.span, help);
-        }
-    }
 }

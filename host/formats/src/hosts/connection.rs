@@ -1,5 +1,7 @@
 //! What Ansible's variables say about reaching a host.
 
+use std::net::IpAddr;
+
 use indexmap::IndexMap;
 use mortise_model::inventory::{InventoryHost, KEY_VARIABLES};
 use mortise_model::jump::{Jump, Jumps};
@@ -32,6 +34,16 @@ pub(super) fn address(name: &str, host: &InventoryHost) -> String {
     first(host, ADDRESS).map_or_else(|| name.to_owned(), |(_, address)| address)
 }
 
+/// Its address, and all else that tells it from another host there. None if it is the local one.
+pub(crate) fn destination(name: &str, host: &InventoryHost) -> Option<(String, [String; 3])> {
+    let text = |names: &[&'static str]| first(host, names).map(|(_, text)| text);
+    let port = text(PORT).unwrap_or_else(|| "22".to_owned());
+    let way = [port, text(USER).unwrap_or_default(), text(&SSH_ARGUMENTS).unwrap_or_default()];
+    let (address, connection) = (address(name, host), text(&["ansible_connection"]));
+    let is_remote = connection.is_none_or(|it| short_name(&it) != "local");
+    (is_remote && !address.contains("{{")).then_some((address, way))
+}
+
 fn first(host: &InventoryHost, names: &[&'static str]) -> Option<(&'static str, String)> {
     names.iter().find_map(|name| match host.vars.get(*name)? {
         Json::Null => None,
@@ -51,6 +63,8 @@ impl Connection {
             with.push(("connection", Some(Value::String("local".into()))));
         } else {
             let secret = |text| Value::String(text).into_secret();
+            let is_named = name.parse::<IpAddr>().is_err() && name != "localhost";
+            with.push(("name", is_named.then(|| Value::String(name.to_owned()))));
             with.push(("port", vars.port().map(|port| Value::Number(port.into()))));
             with.push(("user", vars.text(USER).map(Value::String)));
             login.push(("password", vars.text(PASSWORD).map(secret)));

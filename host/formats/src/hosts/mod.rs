@@ -11,6 +11,7 @@ use mortise_model::expr::{Expr, ExprKind, Reference};
 use mortise_model::inventory::{ALL, Inventory};
 use mortise_model::{Diagnostic, Span, Spanned, Value};
 
+pub(crate) use self::connection::destination;
 use self::connection::{Connection, address, is_credential};
 use crate::fields::Report;
 

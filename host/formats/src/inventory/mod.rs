@@ -9,15 +9,19 @@ mod listing;
 mod literal;
 mod pattern;
 mod source;
+mod twins;
 mod values;
 mod variable_files;
 mod variables;
 mod words;
 mod yaml;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use mortise_model::diagnostic::silence;
 use mortise_model::inventory::Inventory;
+use mortise_model::pasted::Pasted;
 use mortise_model::{Diagnostic, Limits};
 
 use self::disk::Disk;
@@ -47,7 +51,24 @@ pub fn read(sources: &[PathBuf], limits: &Limits) -> (Inventory, Vec<Diagnostic>
     }
     let mut files = VariableFiles::beside(&folders, disk, &mut report);
     let inventory = graph.resolve(&mut files, &mut report);
-    (inventory, report.finish())
+    twins::report(&inventory, &mut report);
+    let mut found = report.finish();
+    silence_by_comments(&mut found, limits);
+    (inventory, found)
+}
+
+fn silence_by_comments(found: &mut Vec<Diagnostic>, limits: &Limits) {
+    let (mut disk, mut files) = (Disk::new(limits), HashMap::new());
+    silence(found, |file, number| {
+        // Opening a pipe again would wait for a writer.
+        Path::new(file).is_file().then_some(())?;
+        let lines: &Vec<_> = files.entry(file.to_owned()).or_insert_with(|| {
+            let loaded = disk.load(Path::new(file), &mut Report::default());
+            let content = loaded.map(|it| it.content).unwrap_or_default();
+            String::from_utf8_lossy(&content).lines().map(str::to_owned).collect()
+        });
+        lines.get(number.checked_sub(1)? as usize).cloned()
+    });
 }
 
 /// The source as text, if it lists hosts and names no file.
@@ -65,9 +86,8 @@ fn shown(name: &str) -> String {
 
 /// A character that a word processor or a web page leaves in text, and that cannot be seen.
 fn unseen(text: &str) -> Option<String> {
-    let is_unseen = |it: &char| match it {
-        '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' => true,
-        _ => it.is_whitespace() && !it.is_ascii(),
+    let is_unseen = |it: &char| {
+        Pasted::of(*it).is_some_and(Pasted::is_unseen) || (it.is_whitespace() && !it.is_ascii())
     };
     text.chars().find(is_unseen).map(|it| format!("U+{:04X}", it as u32))
 }

@@ -8,7 +8,7 @@ use super::{description, expressions, names, spellings};
 use crate::document::{Entry, Node};
 use crate::fields::{Fields, Report, Shape, pasted};
 
-const INPUT: Shape = Shape {
+pub(super) const INPUT: Shape = Shape {
     synonyms: &[
         ("enum", "allowed"),
         ("allowed_values", "allowed"),

@@ -11,11 +11,13 @@ mod plugins;
 mod ready;
 mod resources;
 mod rules;
+mod schema;
 mod spellings;
 
 use mortise_model::blueprint::Blueprint;
 
 use self::locals::Locals;
+pub use self::schema::schema;
 use crate::document::{Node, past_limit};
 use crate::fields::{Report, Shape};
 use crate::reading::Reading;

@@ -7,7 +7,7 @@ use super::{description, expressions};
 use crate::document::{Entry, Node};
 use crate::fields::{Report, Shape, pasted};
 
-const OUTPUT: Shape = Shape {
+pub(super) const OUTPUT: Shape = Shape {
     synonyms: &[("sensitive", "secret")],
     otherwise: Some("to give a map that has the key `value`, put the whole map under `value`"),
     ..Shape::new("an output", &["value", "description", "secret", "known_as"])

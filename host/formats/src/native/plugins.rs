@@ -8,7 +8,7 @@ use crate::document::{Entry, Node};
 use crate::fields::{Report, Shape};
 use crate::reading::Reading;
 
-const PLUGIN: Shape = Shape::new("a plugin", &["version", "source"]);
+pub(super) const PLUGIN: Shape = Shape::new("a plugin", &["version", "source"]);
 
 pub(super) fn read(entry: &Entry, reading: &mut Reading) -> Requirement {
     let Reading { report, pins, .. } = reading;

@@ -9,7 +9,7 @@ use super::expressions;
 use crate::document::{Entry, Node};
 use crate::fields::{Report, Shape};
 
-const READY: Shape = Shape {
+pub(super) const READY: Shape = Shape {
     synonyms: &[("port", "tcp"), ("url", "http"), ("exec", "command")],
     ..Shape::new("`ready`", &["tcp", "http", "command", "timeout", "hopeless"])
 };

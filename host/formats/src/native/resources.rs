@@ -12,7 +12,7 @@ use crate::document::{Entry, Node};
 use crate::fields::{Fields, Report, Shape};
 use crate::reading::Reading;
 
-const RESOURCE: Shape = Shape {
+pub(super) const RESOURCE: Shape = Shape {
     name: "a resource",
     keys: &[
         "type",
@@ -55,9 +55,9 @@ const RESOURCE: Shape = Shape {
     otherwise: Some("if it is a property of the resource's type, move it under `with`"),
 };
 
-const ROLLING: Shape = Shape::new("`rolling`", &["batch"]);
+pub(super) const ROLLING: Shape = Shape::new("`rolling`", &["batch"]);
 
-const LOGIN: Shape = Shape {
+pub(super) const LOGIN: Shape = Shape {
     synonyms: &[("become", "sudo"), ("key", "private_key"), ("bastion", "jump")],
     ..Shape::new("`login`", &["password", "private_key", "jump", "sudo", "cloud_init"])
 };

@@ -7,7 +7,7 @@ use super::resources::condition;
 use crate::document::Node;
 use crate::fields::{Report, Shape};
 
-const RULE: Shape = Shape {
+pub(super) const RULE: Shape = Shape {
     synonyms: &[("assert", "require"), ("condition", "require"), ("description", "message")],
     ..Shape::new("a rule", &["require", "message", "help", "warn"])
 };

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::functions::{self, Function, Patterns};
 use super::selection::{self, OUT_OF_RANGE, select};
-use super::{Computed, Expr, ExprKind, Key, Operation, Scope};
+use super::{Computed, Expr, ExprKind, Key, Operation, Scope, sketch};
 use crate::{Diagnostic, Span, Value};
 
 /// What each part of a value counts for, in bytes, beside its text.
@@ -16,7 +16,12 @@ const BUDGET: usize = 4 * MAX_SIZE;
 /// References can nest a value deeper than any file does.
 const MAX_DEPTH: usize = 256;
 
-pub(super) fn run(expr: &Expr, scope: &dyn Scope, errors: &mut Vec<Diagnostic>) -> Value {
+pub(super) fn run(
+    expr: &Expr,
+    scope: &dyn Scope,
+    errors: &mut Vec<Diagnostic>,
+    sketching: bool,
+) -> Value {
     let mut evaluation = Evaluation {
         scope,
         errors,
@@ -24,6 +29,7 @@ pub(super) fn run(expr: &Expr, scope: &dyn Scope, errors: &mut Vec<Diagnostic>) 
         patterns: Patterns::default(),
         spent: 0,
         speculating: false,
+        sketching,
     };
     let value = evaluation.value(expr);
     match evaluation.spent {
@@ -82,6 +88,7 @@ pub(super) struct Evaluation<'a> {
     patterns: Patterns,
     spent: usize,
     speculating: bool,
+    sketching: bool,
 }
 
 impl Evaluation<'_> {
@@ -176,6 +183,10 @@ impl Evaluation<'_> {
                 text.push_str(&piece);
                 continue;
             }
+            if self.sketching {
+                text += &sketch::blank();
+                continue;
+            }
             known = false;
             let help = match value {
                 Value::Unknown => continue,
@@ -264,6 +275,9 @@ impl Evaluation<'_> {
         let mut secret = false;
         let mut arguments: Vec<_> =
             operands.iter().map(|it| self.exposed(it, &mut secret)).collect();
+        if self.sketching && !sketch::prepare(function, &mut arguments) {
+            return mark(Value::Unknown, secret);
+        }
         let mut unknown = arguments.iter().any(|argument| matches!(argument, Value::Unknown));
         if function.reads_parts(&arguments) {
             unknown |= arguments.iter().any(Value::has_unknown);
@@ -328,6 +342,8 @@ impl Evaluation<'_> {
         };
         let found = match reach(&keys) {
             Ok(value) if !complete => Ok(mark(Value::Unknown, value.has_secret() && !test)),
+            // A hole may stand for null, or for a map.
+            _ if test && self.sketching && leads_to_hole(&keys, reach) => Ok(Value::Unknown),
             found if test && complete => presence(found, &keys, reach),
             found => found,
         };
@@ -348,6 +364,11 @@ enum Origin<'a> {
 }
 
 type Found = Result<Value, Box<Diagnostic>>;
+
+fn leads_to_hole(keys: &[Key], reach: impl Fn(&[Key]) -> Found) -> bool {
+    let found = reach(keys).or_else(|_| reach(&keys[..keys.len().saturating_sub(1)]));
+    found.is_ok_and(|value| sketch::is_holed(&value))
+}
 
 /// `has()` forgives only the last step, so that a misspelt name is still an error.
 fn presence(found: Found, keys: &[Key], reach: impl Fn(&[Key]) -> Found) -> Found {

@@ -15,6 +15,7 @@ mod path;
 mod place;
 mod print;
 mod selection;
+pub mod sketch;
 mod sorts;
 mod template;
 mod text;
@@ -143,7 +144,12 @@ impl Expr {
     /// Every reference that could matter is looked up, so a scope can learn the dependencies:
     /// both branches of a condition that is unknown, and only the chosen one otherwise.
     pub fn evaluate(&self, scope: &dyn Scope, errors: &mut Vec<Diagnostic>) -> Value {
-        evaluate::run(self, scope, errors)
+        evaluate::run(self, scope, errors, false)
+    }
+
+    /// As `evaluate`, but text keeps its known parts around [holes](sketch). It reports nothing.
+    pub fn sketch(&self, scope: &dyn Scope) -> Value {
+        evaluate::run(self, scope, &mut Vec::new(), true)
     }
 
     /// Visits every reference, in whichever branch, with as much of its path as is constant.

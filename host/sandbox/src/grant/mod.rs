@@ -112,7 +112,7 @@ fn check_routes(service: &str, read: &[String], write: &[String]) -> Result<(), 
             "`{bad}` is not an action such as `GET /servers/*` or `POST /servers/*/action os-stop`"
         ));
     }
-    match read.iter().find(|action| route(action).is_none_or(|route| route.method != "GET")) {
+    match read.iter().find(|action| route(action).is_none_or(|route| !route.can_only_look())) {
         Some(bad) => Err(format!("`{bad}` is under `read`, where only GET may be")),
         None => Ok(()),
     }

@@ -42,10 +42,17 @@ impl<'a> Route<'a> {
             && self.parts().zip(other.parts()).all(|(own, other)| own == "*" || own == other)
     }
 
+    /// Whether it may be granted as one that only reads. Nova takes a POST for a server's console.
+    pub fn can_only_look(&self) -> bool {
+        let is_action = matches!(self.segments[..], ["servers", _, "action"]);
+        let is_console = is_action && self.operation == Some("os-getConsoleOutput");
+        self.method == "GET" || (self.method == "POST" && is_console)
+    }
+
     /// What it does, and to what kind of thing. A GET can change things too, if its grant says so.
     pub fn meaning(&self, changes: bool) -> (&'static str, &'a str) {
         let verb = match (self.method, self.segments.len()) {
-            ("GET" | "HEAD", _) if !changes => "read",
+            _ if !changes => "read",
             ("POST", 1) => "create",
             ("DELETE", 1 | 2) => "delete",
             _ => "change",

@@ -13,7 +13,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use bytes::Bytes;
 use futures::stream;
 use http::{HeaderMap, StatusCode};
-use mortise_model::machine::{Command, Exit, Job, Probe, Workplace};
+use mortise_model::machine::{Command, Exit, Job, Probe, Survey, Workplace};
 use mortise_model::signals::Signals;
 use mortise_model::target::{CloudRequest, Signer, Target};
 use mortise_model::{Failure, Json};
@@ -140,6 +140,10 @@ impl Workplace for FakeMachine {
     }
 
     async fn connect(&self) -> Result<(), Failure> {
+        unreachable!()
+    }
+
+    async fn survey(&self, _: bool, _: &[String]) -> Result<Survey, Failure> {
         unreachable!()
     }
 

@@ -1,7 +1,7 @@
 //! The config of an instance.
 
 use mortise_sdk::attempt::State;
-use mortise_sdk::portable::instance;
+use mortise_sdk::portable::instance::{self, user_data_size};
 use mortise_sdk::{Diff, Effect, Failure, Finding, Json, Request, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -135,10 +135,10 @@ pub fn validate(request: &Request<Instance, State>) -> Result<Vec<Finding>> {
     let faults = [
         ("unknown-image", image.err().filter(|_| request.is_known("/aws/image"))),
         ("unknown-size", settings.instance_type(&config.size).err()),
-        ("user-data-too-large", config.user_data.as_deref().and_then(too_large)),
     ];
     let mut findings: Vec<_> =
         faults.into_iter().filter_map(|(code, why)| Some(Finding::of(code, why?))).collect();
+    findings.extend(user_data_size(request, config, "EC2", MOST_USER_DATA));
     for (n, name) in config.firewalls.iter().enumerate().filter(|it| !it.1.starts_with("sg-")) {
         let message =
             format!("`{name}` is no ID, and is taken for the name of a group that exists");
@@ -150,6 +150,7 @@ pub fn validate(request: &Request<Instance, State>) -> Result<Vec<Finding>> {
         let place = format!("/aws/disks/{n}");
         findings.extend(disk.findings(&place).into_iter().filter(|_| request.is_known(&place)));
     }
+    findings.extend(mortise_lint::user_data(request, config.user_data.as_deref()));
     findings.extend(interfaces::findings(request));
     findings.extend(bad_id(config.subnet.as_ref(), "subnet", "subnet-", "/subnet"));
     findings.extend(bad_tags(&request.target, &config.tags, "/tags")?);
@@ -195,13 +196,4 @@ pub fn check_resize(old: &str, new: &str) -> Result<()> {
     ))
     .hint("its disk would not boot: rename the resource, so that it is made anew")
     .at("/size"))
-}
-
-fn too_large(user_data: &str) -> Option<Failure> {
-    let size = user_data.len();
-    (size > MOST_USER_DATA).then(|| {
-        Failure::invalid(format!("the user data has {size} bytes, and EC2 takes {MOST_USER_DATA}"))
-            .hint("move the rest into a `script` that is `on` this instance")
-            .at("/user_data")
-    })
 }

@@ -57,6 +57,7 @@ pub struct KeyPair {
 pub struct KeyPairExtras {
     /// Labels, by name.
     #[serde(default)]
+    #[schemars(extend("x-public" = true))]
     pub tags: Tags,
 }
 

@@ -18,6 +18,7 @@ pub const ACCESS: CloudAccess = CloudAccess {
     cloud: "aws",
     service: "ec2",
     read: &[
+        "DescribeAccountAttributes",
         "DescribeAddresses",
         "DescribeAvailabilityZones",
         "DescribeImages",
@@ -33,6 +34,7 @@ pub const ACCESS: CloudAccess = CloudAccess {
         "DescribeVolumes",
         "DescribeVolumesModifications",
         "DescribeVpcs",
+        "GetConsoleOutput",
     ],
     write: &[
         "AllocateAddress",

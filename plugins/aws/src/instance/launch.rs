@@ -7,7 +7,7 @@ use aws_sdk_ec2::types::{
     ResourceType as Kind, RunInstancesMonitoringEnabled,
 };
 use base64::prelude::{BASE64_STANDARD, Engine};
-use mortise_sdk::portable::instance::Config;
+use mortise_sdk::portable::instance::{Config, needs_key};
 use mortise_sdk::{FailureKind, Finding, Result};
 
 use super::{Request, disks, groups, interfaces, own_key};
@@ -16,7 +16,7 @@ use crate::config::instance::{Extras, Instance};
 use crate::config::interfaces::PLACE as INTERFACES;
 use crate::ec2::{call, client, dry_run, images, lists, required, tagging};
 use crate::settings::Settings;
-use crate::{errors, keypair};
+use crate::{errors, keypair, quota};
 
 /// Gives the instance's ID.
 pub fn launch(request: &Request, settings: &Settings) -> Result<String> {
@@ -36,10 +36,11 @@ pub fn preflight(request: &Request) -> Result<Vec<Finding>> {
     let exact = request.unknown.iter().all(|place| place == "/user_data");
     let key = request.config.key(&settings).filter(|_| request.is_known("/key"));
     let mut findings = Vec::from_iter(match key {
-        Some(key) => missing_key(key)?,
+        Some(key) => check_key(&request.config.portable, key)?,
         None if request.is_known("/key") => own_key::rehearse(request)?,
         None => None,
     });
+    findings.extend(quota::instances()?);
     if request.config.portable.subnet.is_none() && request.config.has_own_interface() {
         findings.extend(missing_default_vpc()?);
     }
@@ -59,7 +60,10 @@ pub fn preflight(request: &Request) -> Result<Vec<Finding>> {
             let run = run?.client_token("dry-run").set_key_name(key.map(Into::into));
             let found = dry_run("RunInstances", exact, run.dry_run(true).send())?;
             let is_new = |it: &Finding| {
-                it.property.is_none() || findings.iter().all(|old| old.property != it.property)
+                it.property.is_none()
+                    || findings
+                        .iter()
+                        .all(|old| old.property != it.property || old.provided.is_some())
             };
             let found = found.filter(is_new);
             findings.extend(found);
@@ -86,8 +90,12 @@ fn known_part(request: &Request) -> Config {
     config
 }
 
-fn missing_key(name: &str) -> Result<Option<Finding>> {
-    Ok(is_missing(keypair::named(name).map(|key| key.is_none()))?.then(|| {
+fn check_key(config: &Config, name: &str) -> Result<Option<Finding>> {
+    let pair = keypair::named(name);
+    if let Ok(Some(pair)) = &pair {
+        return Ok(pair.public_key().map(|key| needs_key(config, name, key)));
+    }
+    Ok(is_missing(pair.map(|key| key.is_none()))?.then(|| {
         Finding::error("no-key-pair", format!("this region has no key pair `{name}`"))
             .help("mend `key` or the target's `key_name`; with neither, Mortise makes a key")
             .at("/key")

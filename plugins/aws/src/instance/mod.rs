@@ -11,8 +11,10 @@ mod observe;
 mod own_key;
 
 use aws_sdk_ec2::types::{self, AttributeBooleanValue, AttributeValue, InstanceStateName as Power};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use mortise_sdk::attempt::{Attempt, State, Turn};
 use mortise_sdk::portable::instance::{Outputs, examples};
+use mortise_sdk::portable::ports::{self, Firewalls};
 use mortise_sdk::{Failure, FailureKind, ResourceType, Result};
 
 use crate::config::instance::{Instance, check_resize, refine, validate};
@@ -28,9 +30,11 @@ pub const INSTANCE: ResourceType<Instance, Outputs, State> =
         .update(|request| Attempt::run(request, |it| update(request, it)))
         .delete(|request| Attempt::run(request, |it| delete(request, it)))
         .validate(validate)
+        .review(|review| ports::review(review, Firewalls::Enforced))
         .refine(refine)
         .preflight(launch::preflight)
         .read(observe::read)
+        .console(console)
         .examples(examples)
         .portable()
         .machine();
@@ -199,6 +203,14 @@ fn settle(
 }
 
 /// The tag may also be on an earlier launch that ended at once, so a live one comes first.
+fn console(request: &Request) -> Result<Option<String>> {
+    let Some(instance) = find(request)? else { return Ok(None) };
+    let asked = client().get_console_output().instance_id(id_of(&instance)?);
+    let output = call("GetConsoleOutput", asked.send())?.output;
+    let bytes = output.and_then(|it| BASE64_STANDARD.decode(it).ok());
+    Ok(bytes.map(|it| String::from_utf8_lossy(&it).into_owned()))
+}
+
 fn find(request: &Request) -> Result<Option<types::Instance>> {
     Ok(lists::instances(lists::selector(request, "instance-id"))?.into_iter().min_by_key(has_ended))
 }

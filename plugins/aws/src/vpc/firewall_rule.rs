@@ -58,6 +58,7 @@ impl Link for Config {
             bad_id(Some(&self.firewall), "firewall", "sg-", "/firewall"),
             bad_id(self.rule.firewall.as_ref(), "firewall", "sg-", "/rule/firewall"),
             self.rules().err().map(|failure| Finding::of("bad-rule", failure)),
+            self.rule.exposure("/rule").filter(|_| !self.egress),
         ];
         findings.into_iter().flatten().collect()
     }

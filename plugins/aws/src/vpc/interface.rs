@@ -50,7 +50,7 @@ pub struct Config {
     description: String,
     /// Labels, by name.
     #[serde(default)]
-    #[schemars(extend("x-effect" = "update", "x-alters" = []))]
+    #[schemars(extend("x-effect" = "update", "x-alters" = [], "x-public" = true))]
     tags: Tags,
 }
 

@@ -17,7 +17,7 @@ use crate::ec2::{call, call_if_found, client, dry_run, lists, tagging};
 pub struct Config {
     /// Labels, by name.
     #[serde(default)]
-    #[schemars(extend("x-effect" = "update", "x-alters" = []))]
+    #[schemars(extend("x-effect" = "update", "x-alters" = [], "x-public" = true))]
     tags: Tags,
 }
 

@@ -29,7 +29,7 @@ pub struct Config {
     private_ip: Option<String>,
     /// Labels, by name.
     #[serde(default)]
-    #[schemars(extend("x-effect" = "update", "x-alters" = []))]
+    #[schemars(extend("x-effect" = "update", "x-alters" = [], "x-public" = true))]
     tags: Tags,
 }
 

@@ -21,7 +21,7 @@ pub struct Config {
     network: String,
     /// Labels, by name.
     #[serde(default)]
-    #[schemars(extend("x-effect" = "update", "x-alters" = []))]
+    #[schemars(extend("x-effect" = "update", "x-alters" = [], "x-public" = true))]
     tags: Tags,
 }
 

@@ -70,6 +70,7 @@ fn examples() -> Vec<Json> {
 fn validate(request: &Request<Config>) -> Result<Vec<Finding>> {
     let metadata = request.config.metadata.iter();
     let mut findings: Vec<_> = metadata.flat_map(|(name, it)| init::findings(name, it)).collect();
+    findings.extend(mortise_lint::user_data(request, request.config.user_data.as_deref()));
     if let Err(failure) = pack(request)
         && request.is_known("/limit")
     {

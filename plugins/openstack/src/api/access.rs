@@ -13,6 +13,7 @@ pub const ACCESS: &[CloudAccess] = &[
             "GET /os-keypairs",
             "GET /os-keypairs/*",
             "GET /servers/*",
+            "POST /servers/*/action os-getConsoleOutput",
         ],
         write: &[
             "POST /os-keypairs",

@@ -52,7 +52,8 @@ pub fn validate(request: &Request) -> Result<Vec<Finding>> {
     let Config { portable: config, openstack, .. } = &request.config;
     request.target.settings::<Settings>()?;
     let mut findings = Findings(NovaMetadata.findings(&config.tags).collect());
-    findings.check("user-data-too-large", admit_user_data(config))?;
+    findings.0.extend(instance::user_data_size(request, config, "Nova", MOST_USER_DATA));
+    findings.0.extend(mortise_lint::user_data(request, config.user_data.as_deref()));
     let group = openstack.server_group.as_ref();
     let group = group.and_then(|id| bad_id(id, "server group", "/openstack/server_group"));
     findings.0.extend(group.map(|it| it.help("`openstack server group list` shows the IDs")));

@@ -2,6 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mortise_sdk::attempt::Attempt;
+use mortise_sdk::portable::instance::needs_key;
 use mortise_sdk::{Failure, Finding, Result, json};
 
 use super::config::{Config, Request, admit_user_data};
@@ -45,11 +46,17 @@ pub fn preflight(request: &Request) -> Result<Vec<Finding>> {
     findings.check("bad-volume-type", volume_type(&request.config))?;
 
     let key = match (&config.key, &settings.key_name) {
-        (Some(key), _) if known(&["/key"]) => keypair::expect(key).map_err(at("/key")),
-        (None, Some(key)) => keypair::expect(key).map_err(from_setting("key_name")),
-        _ => Ok(()),
+        (Some(key), _) if known(&["/key"]) => {
+            keypair::expect(key).map(|it| Some((key, it))).map_err(at("/key"))
+        }
+        (None, Some(key)) => {
+            keypair::expect(key).map(|it| Some((key, it))).map_err(from_setting("key_name"))
+        }
+        _ => Ok(None),
     };
-    findings.check("unknown-key", key)?;
+    if let Some((name, public_key)) = findings.check("no-key-pair", key)?.flatten() {
+        findings.0.push(needs_key(config, name, &public_key));
+    }
     findings.check("unknown-zone", zones::expect(Nova, config.zone.as_deref()))?;
     for (index, id) in config.firewalls.iter().enumerate() {
         let property = format!("/firewalls/{index}");

@@ -13,6 +13,7 @@ pub mod server;
 
 use mortise_sdk::attempt::{Attempt, State, Turn};
 use mortise_sdk::portable::instance::{Outputs, examples};
+use mortise_sdk::portable::ports::{self, Firewalls};
 use mortise_sdk::{Failure, ResourceType, Result, json};
 
 pub use self::launch::LAUNCH_VERSION;
@@ -37,8 +38,10 @@ pub const INSTANCE: ResourceType<Config, Outputs, State> =
         .update(|request| steps::run(request, update))
         .delete(|request| steps::run(request, delete))
         .validate(config::validate)
+        .review(|review| ports::review(review, Firewalls::Enforced))
         .preflight(launch::preflight)
         .read(read::read)
+        .console(console)
         .examples(examples)
         .portable()
         .machine();
@@ -114,6 +117,12 @@ fn delete(request: &Request, attempt: &mut Attempt) -> Result<Turn<Outputs>> {
     let noted = attempt.state.notes.get(KEY).cloned();
     keypair::unregister(&noted.unwrap_or_else(|| format!("{OWN_KEY}{}", request.id)))?;
     Ok(attempt.gone_unless_new())
+}
+
+fn console(request: &Request) -> Result<Option<String>> {
+    let Some(server) = find(request)? else { return Ok(None) };
+    let asked = json!({ "os-getConsoleOutput": { "length": 100 } });
+    Nova.post(&["servers", &server.id, "action"], asked).one("output")
 }
 
 fn find(request: &Request) -> Result<Option<Server>> {

@@ -2,7 +2,8 @@
 
 use super::fresh_name;
 use crate::{
-    AnyType, Diff, Effect, Failure, Finding, Json, Progress, Request, Result, Step, Target, Wake,
+    AnyType, Condition, Diff, Effect, Failure, Finding, Json, Progress, Request, Result, Step,
+    Target, Wake,
 };
 
 /// A step that is still pending after this many calls is taken to be stuck.
@@ -31,12 +32,21 @@ impl Object {
         Self { resource_type, request, outputs: Json::Null }
     }
 
+    /// Without the findings that have a condition, as in an offline check.
     pub fn validate(&self) -> Result<Vec<Finding>> {
-        self.resource_type.call_validate(self.request.clone())
+        let mut findings = self.resource_type.call_validate(self.request.clone())?;
+        findings.retain(|it| it.provided.is_none());
+        Ok(findings)
     }
 
+    /// Of the findings that have a condition, only those of a quota that has no room for this one.
     pub fn preflight(&self) -> Result<Vec<Finding>> {
-        self.resource_type.call_preflight(self.request.clone())
+        let mut findings = self.resource_type.call_preflight(self.request.clone())?;
+        findings.retain(|it| match &it.provided {
+            Some(Condition::OverQuota { free, needs, .. }) => needs > free,
+            other => other.is_none(),
+        });
+        Ok(findings)
     }
 
     /// An object with `state`, `outputs` and `config`, or none if it is gone.

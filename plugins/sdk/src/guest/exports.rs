@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::bindings::exports::mortise::plugin::{lifecycle, migration, preflight};
+use super::bindings::exports::mortise::plugin::{console, lifecycle, migration, preflight, review};
 use super::wit;
 use crate::request::RawRequest;
 use crate::{AnyType, Plugin, Progress, Result, Step, Wake};
@@ -90,6 +90,20 @@ impl<P: Exported> lifecycle::Guest for P {
 impl<P: Exported> preflight::Guest for P {
     fn preflight(request: String) -> Result<String, wit::Failure> {
         answer(route::<P, _>(&request, |it, request| it.call_preflight(request)))
+    }
+}
+
+impl<P: Exported> review::Guest for P {
+    fn review(request: String, blueprint: String) -> Result<String, wit::Failure> {
+        answer(route::<P, _>(&request, |it, _| {
+            Ok(it.call_review(&serde_json::from_str(&blueprint)?))
+        }))
+    }
+}
+
+impl<P: Exported> console::Guest for P {
+    fn console(request: String) -> Result<String, wit::Failure> {
+        answer(route::<P, _>(&request, |it, request| it.call_console(request)))
     }
 }
 

@@ -15,6 +15,8 @@ pub mod bindings {
             world sdk {
                 include mortise:plugin/plugin@1.0.0;
                 export mortise:plugin/preflight@1.0.0;
+                export mortise:plugin/review@1.0.0;
+                export mortise:plugin/console@1.0.0;
                 export mortise:plugin/migration@1.0.0;
             }
         ",

@@ -10,6 +10,22 @@ use crate::{Failure, Finding, Json, Result, json};
 
 const ANYWHERE: &str = "0.0.0.0/0";
 
+/// What nobody means to offer to the whole internet.
+const PRIVATE_SERVICES: [(i32, &str); 12] = [
+    (22, "SSH"),
+    (1433, "SQL Server"),
+    (1521, "Oracle"),
+    (2379, "etcd"),
+    (3306, "MySQL"),
+    (5432, "PostgreSQL"),
+    (5984, "CouchDB"),
+    (6379, "Redis"),
+    (9042, "Cassandra"),
+    (9200, "Elasticsearch"),
+    (11211, "memcached"),
+    (27017, "MongoDB"),
+];
+
 /// What may reach the instances that list it, and what they may reach.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Config {
@@ -25,7 +41,7 @@ pub struct Config {
     pub network: Option<String>,
     /// Labels, by name.
     #[serde(default)]
-    #[schemars(extend("x-effect" = "update", "x-alters" = []))]
+    #[schemars(extend("x-effect" = "update", "x-alters" = [], "x-public" = true))]
     pub tags: Tags,
 }
 
@@ -98,15 +114,21 @@ impl Config {
         }
     }
 
-    /// Every rule that cannot work. `is_known` is [`Request::is_known`](crate::Request::is_known).
+    /// Every rule that cannot work, or that opens too much. `is_known` is
+    /// [`Request::is_known`](crate::Request::is_known).
     pub fn findings(&self, is_known: impl Fn(&str) -> bool) -> Vec<Finding> {
         let egress = self.egress.as_deref().unwrap_or_default();
+        let exposures = self.ingress.iter().enumerate().filter_map(|(index, rule)| {
+            let place = format!("/ingress/{index}");
+            rule.exposure(&place).filter(|_| is_known(&place))
+        });
         permissions("ingress", &self.ingress)
             .chain(permissions("egress", egress))
             .filter_map(Result::err)
             // A part that a rule lacks or has too many of may yet turn out otherwise.
             .filter(|failure| failure.property.as_deref().is_none_or(&is_known))
             .map(|failure| Finding::of("bad-rule", failure))
+            .chain(exposures)
             .collect()
     }
 }
@@ -151,6 +173,27 @@ impl Rule {
         Ok(Permission { protocol: protocol.into(), ports, peer })
     }
 
+    /// A warning if it lets any address reach SSH or a database. `place` is its pointer.
+    pub fn exposure(&self, place: &str) -> Option<Finding> {
+        let Permission { protocol, ports, peer } = self.permission(place).ok()?;
+        let is_world = matches!(&peer, Peer::Network(range) if range.ends_with("/0"));
+        let (first, last) = ports.unwrap_or((0, i32::MAX));
+        let (port, service) =
+            PRIVATE_SERVICES.iter().find(|(it, _)| (first..=last).contains(it))?;
+        (is_world && matches!(&*protocol, "tcp" | "all")).then(|| {
+            Finding::warning(
+                "open-to-world",
+                format!("port {port}, for {service}, is open to every address"),
+            )
+            .help("let in only the network or the firewall that needs it")
+            .at(if self.port.is_some() {
+                format!("{place}/port")
+            } else {
+                place.to_owned()
+            })
+        })
+    }
+
     fn icmp_message(&self, place: &str) -> Result<Option<(i32, i32)>> {
         match (self.icmp_type, self.icmp_code) {
             (None, None) => Ok(None),
@@ -168,7 +211,7 @@ impl Rule {
 }
 
 impl Port {
-    fn range(&self) -> Result<(i32, i32)> {
+    pub(super) fn range(&self) -> Result<(i32, i32)> {
         let text = match self {
             Self::One(port) => return Ok(((*port).into(), (*port).into())),
             Self::Range(text) => text,

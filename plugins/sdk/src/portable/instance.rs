@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Tags, yes};
-use crate::{Json, json};
+use crate::{Condition, Finding, HOLE, Json, Request, json};
 
 /// A machine, which other resources can be `on`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -42,7 +42,7 @@ pub struct Config {
     pub firewalls: Vec<String>,
     /// Labels, by name.
     #[serde(default)]
-    #[schemars(extend("x-effect" = "update", "x-alters" = []))]
+    #[schemars(extend("x-effect" = "update", "x-alters" = [], "x-public" = true))]
     pub tags: Tags,
     /// Whether it is switched on.
     #[serde(default = "yes")]
@@ -57,6 +57,37 @@ impl Config {
         previous["size"].as_str().map_or_else(small, Into::into) != self.size
             || previous["running"].as_bool().unwrap_or_else(yes) != self.running
     }
+}
+
+/// The finding for a host that lacks the private half of the key pair which an instance is given.
+pub fn needs_key(config: &Config, name: &str, public_key: &str) -> Finding {
+    // User data can let in other keys.
+    let finding = if config.user_data.is_some() { Finding::warning } else { Finding::error };
+    finding("key-mismatch", format!("Mortise must log in here, and has no private key that matches the key pair `{name}`"))
+        .help("set the target's `ssh.key_file` to its private half, or add that with `ssh-add`; with no `key` and no `key_name`, Mortise makes a key")
+        .at("/key")
+        .provided(Condition::NoPrivateKey { public_key: public_key.to_owned() })
+}
+
+/// An error if as much as is known of the user data is more than `most` bytes.
+pub fn user_data_size<C, S>(
+    request: &Request<C, S>,
+    config: &Config,
+    cloud: &str,
+    most: usize,
+) -> Option<Finding> {
+    let text = request.text("/user_data", config.user_data.as_deref().unwrap_or_default())?;
+    let size: usize = text.split(HOLE).map(str::len).sum();
+    let least = if text.contains(HOLE) { "at least " } else { "" };
+    (size > most).then(|| {
+        Finding::error(
+            "user-data-too-large",
+            format!("the user data has {least}{size} bytes, and {cloud} takes {most}"),
+        )
+        .help("move the rest into a `script` that is `on` this instance")
+        .at("/user_data")
+        .whatever_the_value()
+    })
 }
 
 fn small() -> String {

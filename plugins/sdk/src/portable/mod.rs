@@ -9,6 +9,7 @@ pub mod firewall;
 pub mod instance;
 pub mod keypair;
 pub mod network;
+pub mod ports;
 pub mod subnet;
 pub mod volume;
 

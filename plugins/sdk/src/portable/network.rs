@@ -19,12 +19,14 @@ pub struct Config {
     pub internet: bool,
     /// Labels, by name.
     #[serde(default)]
-    #[schemars(extend("x-effect" = "update", "x-alters" = []))]
+    #[schemars(extend("x-effect" = "update", "x-alters" = [], "x-public" = true))]
     pub tags: Tags,
 }
 
+pub(super) const USUAL_RANGE: &str = "10.0.0.0/16";
+
 fn usual_range() -> String {
-    "10.0.0.0/16".into()
+    USUAL_RANGE.into()
 }
 
 impl Config {

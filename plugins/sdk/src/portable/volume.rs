@@ -20,7 +20,7 @@ pub struct Config {
     pub zone: Option<String>,
     /// Labels, by name.
     #[serde(default)]
-    #[schemars(extend("x-effect" = "update", "x-alters" = []))]
+    #[schemars(extend("x-effect" = "update", "x-alters" = [], "x-public" = true))]
     pub tags: Tags,
 }
 

@@ -1,7 +1,8 @@
 //! What goes in the file, from whichever property gives it.
 
+use mortise_lint::Subject;
 use mortise_sdk::text::{self, Text};
-use mortise_sdk::{Failure, Finding, Request, Result, files};
+use mortise_sdk::{Failure, Finding, Request, Result, files, pointer};
 
 use super::config::Config;
 use super::{State, template};
@@ -47,6 +48,12 @@ pub fn is_secret(request: &Request<Config, State>) -> bool {
     properties.any(|name| matches!(name, None | Some("content" | "template" | "vars")))
 }
 
+fn settings(content: &[u8], property: &str, file: Option<&str>) -> Vec<Finding> {
+    str::from_utf8(content)
+        .map(|text| Subject { text, property, file }.settings())
+        .unwrap_or_default()
+}
+
 /// It reads the file that a step will, which is how the host learns of it.
 pub fn findings(request: &Request<Config, State>) -> Vec<Finding> {
     let config = &request.config;
@@ -54,12 +61,14 @@ pub fn findings(request: &Request<Config, State>) -> Vec<Finding> {
     let mut findings = Vec::new();
     match origin(request) {
         Err(failure) => findings.push(Finding::of("bad-content", failure)),
-        Ok(Some(Origin::Source(path))) => {
-            findings.extend(files::read(path).err().map(|failure| missing(failure, "/source")));
-        }
+        Ok(Some(Origin::Source(path))) => match files::read(path) {
+            Ok(saved) => findings.extend(settings(&saved, "/source", Some(&files::clean(path)))),
+            Err(failure) => findings.push(missing(failure, "/source")),
+        },
         Ok(Some(Origin::Template(given))) => match given.read() {
             Ok(saved) => {
                 let mut found = text::findings(given.path().as_deref(), &saved);
+                found.extend(settings(&saved, "/template", given.path().as_deref()));
                 let fault = template::check(&saved, &config.vars, &request.unknown);
                 found.extend(fault.map(|fault| fault.into_finding(given.path())));
                 findings.extend(found.into_iter().map(|finding| finding.at("/template")));
@@ -68,6 +77,14 @@ pub fn findings(request: &Request<Config, State>) -> Vec<Finding> {
         },
         Ok(_) => {}
     }
+    let content = request.text("/content", config.content.as_deref().unwrap_or_default());
+    findings.extend(settings(content.unwrap_or_default().as_bytes(), "/content", None));
+    for (name, value) in &config.vars {
+        let property = &pointer("/vars", name);
+        let text = request.text(property, value.as_str().unwrap_or_default()).unwrap_or_default();
+        findings.extend(Subject { text, property, file: None }.setting(name));
+    }
+    findings.extend(config.sudo.then(|| Finding::needs_sudo("writing this file").at("/sudo")));
     if config.template.is_none() && !config.vars.is_empty() {
         let finding = Finding::error("bad-content", "`vars` has no effect without `template`");
         findings.push(finding.help("use `template`, or remove `vars`").at("/vars"));

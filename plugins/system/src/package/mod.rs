@@ -42,7 +42,8 @@ pub const PACKAGE: ResourceType<Config, Outputs> = ResourceType::new("package", 
     .needs_machine();
 
 fn validate(request: &Request<Config>) -> Result<Vec<Finding>> {
-    Ok(mistakes(request).map(|failure| Finding::of("bad-package", failure)).collect())
+    let findings = mistakes(request).map(|failure| Finding::of("bad-package", failure));
+    Ok(findings.chain([Finding::needs_sudo("the package manager")]).collect())
 }
 
 fn apply(request: &Request<Config>) -> Outcome<Outputs> {

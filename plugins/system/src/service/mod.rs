@@ -63,8 +63,8 @@ pub const SERVICE: ResourceType<Config, Outputs, State> = ResourceType::new("ser
     .delete_first();
 
 fn validate(request: &Request<Config, State>) -> Result<Vec<Finding>> {
-    let mistake = check_name(&request.config.name).err();
-    Ok(mistake.map(|failure| Finding::of("bad-service", failure)).into_iter().collect())
+    let mistake = check_name(&request.config.name).err().map(|it| Finding::of("bad-service", it));
+    Ok(mistake.into_iter().chain([Finding::needs_sudo("a service")]).collect())
 }
 
 /// Only notes how the service stands, for `delete`.

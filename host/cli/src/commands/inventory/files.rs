@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{self, Path, PathBuf};
 
 use mortise_formats::inventory;
 use mortise_model::inventory::{Inventory, InventoryHost, KEY_VARIABLES};
+use mortise_model::machine::exposed_key;
 use mortise_model::{Diagnostic, Json};
 
 use crate::context::Context;
@@ -35,11 +37,13 @@ pub fn read_for_login(
     for (name, host) in &mut inventory.hosts {
         if let Some((variable, path)) = key_file(host) {
             let read = || {
-                let report = |mut mistake: Diagnostic| {
+                let mut report = |mut mistake: Diagnostic| {
                     mistake.message = format!("`{variable}` of `{name}`: {}", mistake.message);
                     found.push(host.place.iter().fold(mistake, Diagnostic::at));
                 };
-                read_key(path).map_err(|mistake| *mistake).map_err(report).ok()
+                let (key, exposure) = read_key(path).map_err(|it| report(*it)).ok()?;
+                exposure.into_iter().for_each(report);
+                Some(key)
             };
             host.private_key = keys.entry(path.to_string()).or_insert_with(read).clone();
         }
@@ -59,7 +63,8 @@ fn key_file(host: &InventoryHost) -> Option<(&'static str, &Json)> {
     named.find(|(_, path)| !path.is_null()).filter(|(_, path)| *path != "")
 }
 
-fn read_key(path: &Json) -> std::result::Result<String, Box<Diagnostic>> {
+/// With a warning if others can read it too.
+fn read_key(path: &Json) -> std::result::Result<(String, Option<Diagnostic>), Box<Diagnostic>> {
     let refuse =
         |code, message: &str, help: &str| Box::new(Diagnostic::error(code, message).help(help));
     let path = match path.as_str() {
@@ -86,8 +91,14 @@ fn read_key(path: &Json) -> std::result::Result<String, Box<Diagnostic>> {
     )?;
     // What is read goes to the server, so an inventory must not be able to name just any file.
     let is_key = |text: &String| text.contains("PRIVATE KEY-----") || text.starts_with("PuTTY-");
-    String::from_utf8(content).ok().filter(is_key).ok_or_else(|| {
+    let key = String::from_utf8(content).ok().filter(is_key).ok_or_else(|| {
         let message = format!("{} is not a private key", path.display());
         refuse("bad-key", &message, "name the key's file, and not the `.pub` beside it")
-    })
+    })?;
+    Ok((
+        key,
+        path.metadata()
+            .ok()
+            .and_then(|it| exposed_key(&path.to_string_lossy(), it.permissions().mode())),
+    ))
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use mortise_model::machine::{
-    Command, DeploymentKey, Exit, Job, Login, Machines, Probe, Workplace,
+    Access, Command, DeploymentKey, Exit, Job, Login, Machines, Offer, Probe, Survey, Workplace,
 };
 use mortise_model::signals::{Inbox, Signals};
 use mortise_model::target::Target;
@@ -196,6 +196,10 @@ impl Workplace for Folder {
         Ok(())
     }
 
+    async fn survey(&self, _: bool, _: &[String]) -> Result<Survey, Failure> {
+        Ok(Survey::default())
+    }
+
     async fn run(&self, _: Command) -> Result<Exit, Failure> {
         Err(Failure::new(FailureKind::Denied, "these machines run only jobs"))
     }
@@ -251,6 +255,10 @@ impl Machines for Link {
 
     fn public_key(&self, _: &DeploymentKey) -> String {
         "ssh-ed25519 AAAA".into()
+    }
+
+    async fn offer(&self, _: &Access, _: &Target) -> Result<Offer, Failure> {
+        Ok(Offer::default())
     }
 
     async fn disconnect(&self, _: &ObjectId) {}

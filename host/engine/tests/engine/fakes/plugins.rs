@@ -8,6 +8,7 @@ use mortise_model::manifest::{Capabilities, Manifest, Step};
 use mortise_model::plugin::{
     Change, Diff, Finding, Observed, Outcome, Plugin, Plugins, Reach, Request,
 };
+use mortise_model::review::Review;
 use mortise_model::{Diagnostic, Digest, Failure, FailureKind, Json};
 use serde::Deserialize;
 use serde_json::json;
@@ -154,6 +155,14 @@ impl Plugin for Fake {
 
     async fn preflight(&self, _: &Request, _: &Reach) -> Result<Vec<Finding>, Failure> {
         Ok(Vec::new())
+    }
+
+    async fn review(&self, _: &Request, _: &Review, _: &Reach) -> Result<Vec<Finding>, Failure> {
+        Ok(Vec::new())
+    }
+
+    async fn console(&self, _: &Request, _: &Reach) -> Result<Option<String>, Failure> {
+        Ok(None)
     }
 
     async fn migrate(&self, request: &Request, _: &str, _: &Reach) -> Result<Json, Failure> {

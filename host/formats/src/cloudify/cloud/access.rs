@@ -2,7 +2,7 @@
 
 use mortise_model::blueprint::Resource;
 use mortise_model::expr::{Expr, ExprKind, Key};
-use mortise_model::{Diagnostic, Span, Value};
+use mortise_model::{Diagnostic, Value};
 
 use super::first_of;
 use crate::cloudify::functions::{Scope, Translator, call, null};
@@ -119,26 +119,17 @@ impl Translator<'_> {
             }
         })?;
         let span = &topology[machine].span;
-        let warning = |message: String, help: &str, at: &Span| {
-            Diagnostic::warning("ssh-access", message).at(at).help(help)
-        };
         if let Some(subnet) = subnet {
             let message = "in a subnet of its own, no security group is added to let SSH in";
-            self.report.0.push(warning(
-                message.into(),
-                "see that one of its groups opens port 22",
-                &subnet.span,
-            ));
+            let warning = Diagnostic::warning("ssh-access", message).at(&subnet.span);
+            self.report.0.push(warning.help("see that one of its groups opens port 22"));
             return None;
         }
         if !self.blueprint.resources.contains_key(&plan.access) {
             let message =
                 format!("the added firewall `{}` opens port 22 to any address", plan.access);
-            self.report.0.push(warning(
-                message,
-                "scripts reach their machines by SSH, in place of an agent",
-                span,
-            ));
+            let help = "scripts reach their machines by SSH, in place of an agent";
+            self.report.0.push(Diagnostic::warning("open-to-world", message).at(span).help(help));
             let with = Expr::formula("{'ingress': [{'port': 22}]}", &[], span).simplified();
             self.insert(&plan.access, added("firewall", with, span));
         }

@@ -9,6 +9,7 @@ use wasmtime_wasi_http::{Error, WasiBody};
 
 use super::action::{self, Action};
 use super::address::Reachable;
+use super::clock;
 use super::exchange::Exchange;
 use super::scrub::Secrets;
 use crate::grant::{Destination, Route, names_action};
@@ -46,7 +47,7 @@ impl Service {
 
     fn needed(&self, mode: Mode, Action { name, dry_run }: &Action) -> Capabilities {
         let changes = Route::parse(name)
-            .map_or(mode == Mode::Change || *dry_run, |route| route.method != "GET");
+            .map_or(mode == Mode::Change || *dry_run, |route| !route.can_only_look());
         let action = vec![name.clone()];
         let (read, write) = if changes { (vec![], action) } else { (action, vec![]) };
         let access =
@@ -135,7 +136,10 @@ pub(super) async fn send(
             && renewals < RENEWALS
             && exchange.used.during(signer.rejected(target, &sent)).await;
         if !again {
-            return Ok(exchange.finish(reply));
+            return match clock::skew(&sent, &reply) {
+                Some(failure) => Err(exchange.abandon(failure)),
+                None => Ok(exchange.finish(reply)),
+            };
         }
         renewals += 1;
     }

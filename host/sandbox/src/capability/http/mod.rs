@@ -5,6 +5,7 @@
 
 mod action;
 mod address;
+mod clock;
 mod cloud;
 mod connections;
 mod exchange;
