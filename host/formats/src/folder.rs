@@ -1,8 +1,10 @@
 //! A blueprint's folder on disk.
 
+use std::collections::HashSet;
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use bytes::Bytes;
 use mortise_model::diagnostic::nearest;
@@ -20,6 +22,8 @@ pub struct Folder {
     root: PathBuf,
     limits: Limits,
     ignore: Ignore,
+    /// The files that have been read, and their bytes, which together are held to the limits.
+    read: Mutex<(HashSet<String>, Tally)>,
 }
 
 impl Folder {
@@ -31,7 +35,8 @@ impl Folder {
         if !root.is_dir() {
             return Err(invalid(&shown, "is not a folder").hint("name the blueprint's folder"));
         }
-        let mut folder = Self { root, limits: limits.clone(), ignore: Ignore::default() };
+        let read = Mutex::new((HashSet::new(), Tally::new(limits)));
+        let mut folder = Self { root, limits: limits.clone(), ignore: Ignore::default(), read };
         match folder.read(ignore::FILE_NAME) {
             Ok(content) => {
                 let text = document::decode(&ignore::FILE_NAME.into(), &content).map_err(|_| {
@@ -57,6 +62,17 @@ impl Folder {
         }
         let metadata = real.metadata().map_err(|error| unreadable(path, &error))?;
         Ok((real, metadata))
+    }
+
+    fn count(&self, path: &str, size: u64) -> Result<(), Failure> {
+        let (paths, tally) = &mut *self.read.lock().unwrap_or_else(PoisonError::into_inner);
+        if !paths.contains(path) {
+            let mut with_it = tally.clone();
+            with_it.file(path, size)?;
+            *tally = with_it;
+            paths.insert(path.to_owned());
+        }
+        Ok(())
     }
 
     /// Mends the path a name at a time, which spares a walk of the whole folder.
@@ -124,7 +140,7 @@ impl Files for Folder {
             return Err(invalid(&path, "is left out of the blueprint")
                 .hint("take it out of .mortiseignore; .git is always left out"));
         }
-        Tally::new(&self.limits).file(&path, metadata.len())?;
+        self.count(&path, metadata.len())?;
         let mut content = Vec::with_capacity(metadata.len() as usize);
         File::open(real)
             .and_then(|file| file.take(metadata.len()).read_to_end(&mut content))

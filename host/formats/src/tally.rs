@@ -4,16 +4,17 @@ use mortise_model::{Failure, FailureKind, Limits};
 
 use crate::limit_help;
 
-pub(crate) struct Tally<'a> {
-    limits: &'a Limits,
+#[derive(Clone)]
+pub(crate) struct Tally {
+    limits: Limits,
     files: usize,
     folders: usize,
     bytes: u64,
 }
 
-impl<'a> Tally<'a> {
-    pub fn new(limits: &'a Limits) -> Self {
-        Self { limits, files: 0, folders: 0, bytes: 0 }
+impl Tally {
+    pub fn new(limits: &Limits) -> Self {
+        Self { limits: limits.clone(), files: 0, folders: 0, bytes: 0 }
     }
 
     pub fn file(&mut self, path: &str, size: u64) -> Result<(), Failure> {

@@ -19,7 +19,8 @@ pub fn read_all(path: &str) -> Result<Vec<(String, Vec<u8>)>> {
             Ok(paths) if !paths.is_empty() => {
                 paths.into_iter().map(|path| read(&path).map(|content| (path, content))).collect()
             }
-            _ => Err(failure),
+            Ok(_) => Err(failure),
+            Err(failure) => Err(failure),
         },
     }
 }

@@ -174,8 +174,12 @@ pub trait AnyType {
     fn describe(&self) -> Json;
     fn call_validate(&self, request: RawRequest) -> Result<Vec<Finding>>;
     fn call_preflight(&self, request: RawRequest) -> Result<Vec<Finding>>;
-    fn call_review(&self, review: &Review) -> Vec<Finding>;
-    fn call_console(&self, request: RawRequest) -> Result<Option<String>>;
+    fn call_review(&self, _: &Review) -> Vec<Finding> {
+        Vec::new()
+    }
+    fn call_console(&self, _: RawRequest) -> Result<Option<String>> {
+        Ok(None)
+    }
     fn call_diff(&self, request: RawRequest) -> Result<Diff>;
     /// The outputs and the state are JSON text.
     fn call_step(&self, step: Step, request: RawRequest) -> Outcome<String, String>;

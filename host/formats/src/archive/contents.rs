@@ -14,15 +14,15 @@ const MAX_PATH_BYTES: usize = 4096;
 const MAX_HOPS: usize = 16;
 const REPACK: &str = "make the archive again from inside the blueprint's folder";
 
-pub(super) struct Contents<'a> {
-    tally: Tally<'a>,
+pub(super) struct Contents {
+    tally: Tally,
     files: BTreeMap<String, Bytes>,
     /// From each link to what it names.
     links: BTreeMap<String, String>,
 }
 
-impl<'a> Contents<'a> {
-    pub fn new(limits: &'a Limits) -> Self {
+impl Contents {
+    pub fn new(limits: &Limits) -> Self {
         Self { tally: Tally::new(limits), files: BTreeMap::new(), links: BTreeMap::new() }
     }
 
