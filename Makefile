@@ -10,7 +10,7 @@ export MORTISE_WORKERS ?= 3
 # The plugins are built once, here, for every build of the host to embed.
 export MORTISE_COMPONENTS := $(CURDIR)/target/components
 
-.PHONY: build demo test test-full lint bench plugins console test-setup unit-tests
+.PHONY: build demo test test-full fuzz lint bench plugins console test-setup unit-tests
 # One cargo at a time already uses every core.
 .NOTPARALLEL:
 
@@ -35,6 +35,10 @@ test-full: test build
 	MORTISE_SEEDS=$(SEEDS) $(CARGO) test --locked --release --package mortise-engine --test engine
 	MORTISE_BIN=target/release/mortise scripts/e2e.sh -m full
 
+## Ten minutes of each fuzz target.
+fuzz:
+	scripts/fuzz.sh
+
 lint: test-setup plugins
 	scripts/lint-rust.sh
 	scripts/lint-scripts.sh
@@ -44,6 +48,7 @@ bench: build test-setup
 	$(CARGO) run --locked --release --package mortise-sandbox --example call_cost -- \
 		target/components/value.wasm value '{"value": 1}'
 	MORTISE_BIN=target/release/mortise $(PYTHON) bench/engine.py
+	MORTISE_BIN=target/release/mortise PYTHONPATH=tests $(PYTHON) bench/refusals.py
 	MORTISE_BIN=target/release/mortise $(PYTHON) bench/signal_latency.py
 	$(PYTHON) bench/server_load.py target/release/mortise
 

@@ -95,11 +95,17 @@ def openstack(
 
 
 @pytest.fixture
-def plain_machines(tmp_path: Path) -> Iterator[Machines]:
+def guest() -> Path:
+    """The Debian root that machines boot."""
+    root = CACHE / "guest"
+    if not root.is_dir():
+        pytest.fail(f"{root} is missing: run scripts/setup-tests.sh", pytrace=False)
+    return root
+
+
+@pytest.fixture
+def plain_machines(tmp_path: Path, guest: Path) -> Iterator[Machines]:
     """Machines with no cloud: only those that the test starts with `start_plain`."""
-    guest = CACHE / "guest"
-    if not guest.is_dir():
-        pytest.fail(f"{guest} is missing: run scripts/setup-tests.sh", pytrace=False)
     folder = tmp_path / "machines"
     folder.mkdir()
     with closing(Machines(guest.resolve(), folder)) as watcher:

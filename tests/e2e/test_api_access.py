@@ -18,6 +18,7 @@ VIEWER = {
     *("listBlueprints", "listVersions", "getVersion", "getPlan", "getRun", "listDeployments"),
     *("getDeployment", "getOutputs", "getHistory", "listTargets", "listEvents", "streamEvents"),
     *("listPlugins", "getPlugin", "listTypes", "listPluginCalls", "whoAmI", "metrics"),
+    *("getExplanation", "getDiagnosticPage"),
 }
 DEPLOYER = {
     *("uploadBlueprint", "getFile", "check", "createPlan", "approvePlan", "apply", "destroy"),

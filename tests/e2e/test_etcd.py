@@ -15,12 +15,13 @@ import pytest
 
 from conftest import CACHE
 from testbed import addresses
+from testbed.etcd import ETCD, REGISTRY, grant
 from testbed.resources import address, instance, ref, value
 from testbed.waiting import wait_for
 
+pytest_plugins = ["testbed.etcd"]
+
 EXAMPLES = Path(__file__).parents[2] / "examples/etcd"
-ETCD = "http://127.0.0.1:12379"
-REGISTRY = "v2/keys/_etcd/registry"
 
 
 def get(url):
@@ -35,29 +36,6 @@ def size_of(token):
 def tokens():
     folders = get(f"{ETCD}/{REGISTRY}")["node"].get("nodes", [])
     return {f"{ETCD}/v2/keys{folder['key']}" for folder in folders}
-
-
-@pytest.fixture
-def start_etcd(tmp_path):
-    """Starts the guests' etcd in the tests' own namespace, where machines can reach it too."""
-    started = []
-
-    def answers():
-        try:
-            return get(f"{ETCD}/health")["health"] == "true"
-        except (URLError, ConnectionError):
-            return False
-
-    def start(*flags):
-        command = [CACHE / "guest/usr/bin/etcd", "--data-dir", tmp_path / "etcd", *flags]
-        command += ["--listen-client-urls", "http://0.0.0.0:12379", "--advertise-client-urls", ETCD]
-        started.append(subprocess.Popen(command, stderr=subprocess.DEVNULL))
-        wait_for(answers, "etcd")
-
-    yield start
-    for process in started:
-        process.kill()
-        process.wait()
 
 
 class NewToken(BaseHTTPRequestHandler):
@@ -95,15 +73,6 @@ def service(start_etcd):
         yield server
         server.may_answer.set()
         server.shutdown()
-
-
-def grant(mortise, url):
-    """Adds a host to the plugin's grant, as docs/clusters.md says to."""
-    mortise("plugin", "info", "etcd-discovery")
-    grants = mortise.home / "grants.toml"
-    public = '"discovery.etcd.io"'
-    assert public in grants.read_text()
-    grants.write_text(grants.read_text().replace(public, f'{public}, "{urlsplit(url).netloc}"'))
 
 
 def token(**config):

@@ -22,6 +22,9 @@ class Behaviour:
     # Volumes that their instance has mounted. Only force detaches one.
     mounted: set[str] = field(default_factory=set)
 
+    # How far EC2's clock is ahead of this computer's.
+    clock_ahead: float = 0
+
     pending: float = 0.1
     stopping: float = 0.1
     shutting_down: float = 0.1

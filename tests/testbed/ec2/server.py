@@ -1,5 +1,6 @@
 """The proxy's HTTP face, on a free loopback port."""
 
+import time
 from collections.abc import Mapping
 from http.server import BaseHTTPRequestHandler
 from typing import Any
@@ -46,6 +47,12 @@ class Handler(BaseHTTPRequestHandler):
     def log_message(self, format: str, *args: Any) -> None:
         """Calls are in the proxy's log, with their parameters."""
 
+    def date_time_string(self, timestamp: float | None = None) -> str:
+        return super().date_time_string(self._now())
+
+    def _now(self) -> float:
+        return time.time() + self.server.proxy.behaviour.clock_ahead
+
     def _answer(self, body: bytes) -> Reply | None:
         try:
             if "Transfer-Encoding" in self.headers:
@@ -53,7 +60,7 @@ class Handler(BaseHTTPRequestHandler):
                 raise Ec2Error("MissingContentLength", "The request needs a Content-Length", 411)
             signature = Signature.parse(self.headers)
             if self.server.proxy.behaviour.verify_signatures:
-                signature.verify(self.server.secrets, self.command, self.path, self.headers, body)
+                signature.verify(self.server.secrets, self.command, self.path, self.headers, body, self._now())
         except Ec2Error as error:
             return error.reply
         form = body.decode() or urlsplit(self.path).query

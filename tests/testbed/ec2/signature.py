@@ -35,7 +35,7 @@ class Signature:
         return Signature(*match.groups())
 
     def verify(
-        self, secrets: Mapping[str, str], method: str, target: str, headers: Message, body: bytes
+        self, secrets: Mapping[str, str], method: str, target: str, headers: Message, body: bytes, now: float
     ) -> None:
         stamp = headers.get("X-Amz-Date", "")
         request = self._canonical_request(method, target, headers, body)
@@ -48,7 +48,7 @@ class Signature:
             raise Ec2Error(
                 "AuthFailure", "AWS was not able to validate the provided access credentials", 401
             )
-        if abs(datetime.now(UTC) - datetime.fromisoformat(stamp)) > MAX_SKEW:
+        if abs(datetime.fromtimestamp(now, UTC) - datetime.fromisoformat(stamp)) > MAX_SKEW:
             raise Ec2Error("RequestExpired", "Request has expired.")
 
     def _canonical_request(self, method: str, target: str, headers: Message, body: bytes) -> str:

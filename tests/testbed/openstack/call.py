@@ -44,4 +44,5 @@ class Call:
 
     @property
     def mutates(self) -> bool:
-        return self.method not in ("GET", "HEAD") and self.path != "/auth/tokens"
+        only_asks = self.path == "/auth/tokens" or self.action.endswith("os-getConsoleOutput")
+        return self.method not in ("GET", "HEAD") and not only_asks

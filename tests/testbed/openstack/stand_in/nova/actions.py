@@ -38,6 +38,8 @@ class Actions:
                 self._begin(server, task, state=state, powered=state == "active")
             case "lock" | "unlock":
                 server.locked = verb == "lock"
+            case "os-getConsoleOutput":
+                return Reply.of(200, {"output": "FAKE CONSOLE OUTPUT\nANOTHER\nLAST LINE"})
             case "forceDelete":
                 self._nova.servers.delete(ask, id)
             case "reboot":
