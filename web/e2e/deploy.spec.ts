@@ -46,6 +46,13 @@ test("a blueprint goes from upload through a failure and its log to destroy", as
   await button(page, "Approve").click();
 
   await expect(button(page, "app, script, failed")).toBeVisible();
+  const why = region(page, "Why it failed");
+  await expect(why).toContainText("the shelves are bare");
+  await expect(why).toContainText("Next: mortise resume shop");
+  await why.getByText("What was tried").click();
+  await expect(why.getByText("stop: done")).toBeVisible();
+  await why.getByText("What this code means").click();
+  await expect(why).toContainText("The step failed for good");
   await link(page, "Read the log").click();
   await expect(page.getByRole("log", { name: "Log of start" })).toContainText(
     "the shelves are bare: Welcome",

@@ -65,6 +65,26 @@ export const history = (deployment: string) =>
       body(api.GET("/v1/deployments/{deployment}/history", { params: { path: { deployment } } })),
   });
 
+/** It may ask a cloud for consoles, so it is read once for each run. */
+export const explanation = (deployment: string, run: number) =>
+  queryOptions({
+    queryKey: ["explanation", deployment, run],
+    queryFn: () =>
+      body(
+        api.GET("/v1/deployments/{deployment}/explanation", {
+          params: { path: { deployment }, query: { consoles: true } },
+        }),
+      ),
+    staleTime: Infinity,
+  });
+
+export const diagnosticPage = (code: string) =>
+  queryOptions({
+    queryKey: ["diagnostic", code],
+    queryFn: () => body(api.GET("/v1/diagnostics/{code}", { params: { path: { code } } })),
+    staleTime: Infinity,
+  });
+
 export const run = (deployment: string, run: number) =>
   queryOptions({
     queryKey: ["deployment", deployment, "run", run],

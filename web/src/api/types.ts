@@ -5,6 +5,7 @@ type Schemas = components["schemas"];
 export type Action = Schemas["Action"];
 export type BlueprintContents = Schemas["BlueprintContents"];
 export type BlueprintRef = Schemas["BlueprintRef"];
+export type Cause = Schemas["Cause"];
 export type CheckReport = Schemas["CheckReport"];
 export type DeclaredInput = Schemas["DeclaredInput"];
 export type DeploymentStatus = Schemas["DeploymentStatus"];

@@ -8,13 +8,13 @@ import type { Status } from "../api/types";
 import { runPath } from "../paths";
 import type { RunRecord } from "../runs/record";
 import { useMayDeploy } from "../session/session";
-import { DiagnosticCard } from "../ui/Diagnostics";
 import { Empty } from "../ui/Empty";
 import { Failure } from "../ui/Failure";
 import { count } from "../ui/format";
 import { Notice } from "../ui/Notice";
 import { SECRET, Values } from "../ui/Values";
 import { useDeployment } from "./context";
+import { Explanation } from "./Explanation";
 import { Resources } from "./Resources";
 
 export function OverviewTab() {
@@ -63,7 +63,11 @@ function LastRun({ status, record }: { status: Status; record: RunRecord }) {
     );
   }
   const cause = diagnostics.find((it) => it.severity === "error");
-  if (cause) return <DiagnosticCard diagnostic={cause} action={link("Read the log")} />;
+  if (cause) {
+    return (
+      <Explanation deployment={status.name} run={number} first={cause} action={link("Read the log")} />
+    );
+  }
   return (
     <Notice
       tone="warn"

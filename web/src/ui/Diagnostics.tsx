@@ -1,7 +1,9 @@
 import "./diagnostics.css";
 
-import type { ReactNode } from "react";
+import { useQuery } from "@tanstack/react-query";
+import { type ReactNode, useState } from "react";
 
+import { diagnosticPage } from "../api/queries";
 import type { Diagnostic } from "../api/types";
 import { plainText, splitAtFault } from "./format";
 import { Prose } from "./Prose";
@@ -26,9 +28,10 @@ interface Props {
   /** It stands under its own line, which therefore needs no quoting. */
   inline?: boolean;
   action?: ReactNode;
+  children?: ReactNode;
 }
 
-export function DiagnosticCard({ diagnostic, inline = false, action }: Props) {
+export function DiagnosticCard({ diagnostic, inline = false, action, children }: Props) {
   const { severity, code, message, help, file, line, source_line, detail } = diagnostic;
   return (
     <div className="diagnostic" data-tone={toneOf(diagnostic)}>
@@ -59,7 +62,23 @@ export function DiagnosticCard({ diagnostic, inline = false, action }: Props) {
           <span className="muted">Help:</span> <Prose text={help} />
         </p>
       )}
+      {children}
+      {!inline && <Meaning code={code} />}
     </div>
+  );
+}
+
+/** The code's page, which is read only when it is opened. */
+function Meaning({ code }: { code: string }) {
+  const [open, setOpen] = useState(false);
+  const { data, error } = useQuery({ ...diagnosticPage(code), enabled: open });
+  return (
+    <details onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary className="muted">What this code means</summary>
+      <p>
+        <Prose text={data?.text ?? error?.message ?? ""} />
+      </p>
+    </details>
   );
 }
 
