@@ -130,7 +130,7 @@ def test_what_was_made_by_hand_is_imported_and_then_deleted_whole(aws_shop, clou
     disk = ec2.create_volume(Size=2, **zone)["VolumeId"]
     ec2.import_key_pair(KeyName="old", PublicKeyMaterial=KEY)
 
-    aws_shop.resources = every_type() | {"net": a("network", cidr="10.9.0.0/16")}
+    aws_shop.resources = every_type() | {"net": a("network", cidr="10.0.0.0/17")}
     refused = aws_shop.mortise("import", *aws_shop.source, f"net={net}", "--yes", status=1)
     assert "would be replaced" in refused.stderr
     aws_shop.resources = every_type()

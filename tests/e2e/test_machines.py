@@ -74,8 +74,8 @@ def test_up_starts_a_machine_that_was_stopped_and_what_was_on_it(shop, cloud, ma
 
 
 @pytest.mark.full
-def test_a_closed_ssh_port_is_named_and_opening_it_is_enough(shop):
-    shop.resources["rules"] = firewall(80)
+def test_an_ssh_port_closed_to_this_computer_is_named_and_opening_it_is_enough(shop):
+    shop.resources["rules"]["with"]["ingress"] = [{"port": 22, "cidr": "203.0.113.0/24"}]
     shop.resources["app"]["timeout"] = "6s"
     run = shop.failing_up()
     assert "`host`" in run.of_kind("waiting")[-1]["why"]

@@ -11,7 +11,7 @@ VARYING = {
     r"/\S*/pytest-\d+/(popen-gw\d+/)?[^/\s]+": "TMP",
     r"SHA256:\S{43}": "SHA256:KEY",
     r"\b(127\.0\.0\.1|localhost):\d{5}\b": r"\1:PORT",
-    r"\b(100\.6[4-9]|198\.1[89]|203\.0)\.\d+\.\d+\b": "ADDRESS",
+    r"\b(198\.1[89]\.\d+|192\.0\.2)\.[1-9]\d*\b": "ADDRESS",
     r"\bi-[0-9a-f]{17}\b": "i-ID",
 }
 

@@ -104,9 +104,11 @@ impl<'a> Call<'a> {
             Failure::new(FailureKind::Transient, format!("{place} allows no logins while it boots"))
         } else if let Some(user) = said.split("login as the user \"").nth(1) {
             let user = user.split('"').next().unwrap_or(user);
-            Failure::new(FailureKind::Denied, format!("{place} wants the user `{user}`")).hint(
-                format!("set `ssh.user = \"{user}\"` in the target, or an existing host's `user`"),
-            )
+            let hint =
+                format!("set `ssh.user = \"{user}\"` in the target, or an existing host's `user`");
+            Failure::new(FailureKind::Denied, format!("{place} wants the user `{user}`"))
+                .coded("ssh-wrong-user")
+                .hint(hint)
         } else {
             Failure::new(FailureKind::Denied, format!("{place} let Mortise in but ran no shell"))
                 .hint("the user needs a login shell, no forced command and an unexpired password")
