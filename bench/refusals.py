@@ -1,6 +1,6 @@
 """Times how soon a mistake is told: input past each limit, and steps that fail for good.
 
-    MORTISE_BIN=target/release/mortise PYTHONPATH=tests python3 bench/refusals.py
+MORTISE_BIN=target/release/mortise PYTHONPATH=tests python3 bench/refusals.py
 """
 
 import json
@@ -18,7 +18,7 @@ from testbed.excess import CAPPED, CASES
 BINARY = Path(os.environ.get("MORTISE_BIN", "target/release/mortise")).resolve()
 RUNS = 5
 FAIL = "date +%s.%N >$MOMENT; echo doomed; exit 3"
-FAILURES = {
+FAILURES: dict[str, dict[str, object]] = {
     "a script that exits with 3": {"with": {"create": {"inline": FAIL}}},
     "a `ready` check that sees a hopeless state": {
         "with": {},

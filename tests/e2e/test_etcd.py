@@ -1,19 +1,16 @@
 """Real etcd clusters, and tokens from a real etcd or from a stand-in for the discovery service."""
 
 import json
-import subprocess
 import threading
 import uuid
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.error import URLError
 from urllib.parse import parse_qs, urlsplit
 from urllib.request import Request, urlopen
 
 import pytest
 
-from conftest import CACHE
 from testbed import addresses
 from testbed.etcd import ETCD, REGISTRY, grant
 from testbed.resources import address, instance, ref, value

@@ -1,6 +1,5 @@
-"""Mistakes that only the target or a machine can show. Each is then mended, and the check is clean."""
+"""Mistakes that only the target or a machine can show. Once mended, each checks clean."""
 
-import json
 import subprocess
 from urllib.request import Request, urlopen
 
@@ -171,7 +170,9 @@ def test_a_quota_is_held_against_all_the_resources_together(nova, openstack):
 
 def test_a_discovery_token_that_is_used_up(aws, mortise, start_etcd):
     def put(key, value):
-        urlopen(Request(f"{ETCD}/{REGISTRY}/{key}", f"value={value}".encode(), method="PUT")).close()
+        urlopen(
+            Request(f"{ETCD}/{REGISTRY}/{key}", f"value={value}".encode(), method="PUT")
+        ).close()
 
     start_etcd("--enable-v2")
     for key in ("spent/_config/size", "spent/member", "fresh/_config/size"):

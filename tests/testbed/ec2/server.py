@@ -60,7 +60,9 @@ class Handler(BaseHTTPRequestHandler):
                 raise Ec2Error("MissingContentLength", "The request needs a Content-Length", 411)
             signature = Signature.parse(self.headers)
             if self.server.proxy.behaviour.verify_signatures:
-                signature.verify(self.server.secrets, self.command, self.path, self.headers, body, self._now())
+                signature.verify(
+                    self.server.secrets, self.command, self.path, self.headers, body, self._now()
+                )
         except Ec2Error as error:
             return error.reply
         form = body.decode() or urlsplit(self.path).query

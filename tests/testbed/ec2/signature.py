@@ -35,7 +35,13 @@ class Signature:
         return Signature(*match.groups())
 
     def verify(
-        self, secrets: Mapping[str, str], method: str, target: str, headers: Message, body: bytes, now: float
+        self,
+        secrets: Mapping[str, str],
+        method: str,
+        target: str,
+        headers: Message,
+        body: bytes,
+        now: float,
     ) -> None:
         stamp = headers.get("X-Amz-Date", "")
         request = self._canonical_request(method, target, headers, body)
