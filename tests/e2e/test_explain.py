@@ -45,7 +45,8 @@ def test_a_run_that_was_undone_is_the_one_explained(mortise):
     mortise("up", mortise.write("shop.yaml", SHOP), "--yes", "--rollback", status=1)
     found = mortise.json("explain", "shop")
     assert (found["run"]["number"], found["run"]["undone_by"]) == (1, 2)
-    assert found["next"][0]["command"] == "mortise up shop.yaml --name shop"
+    assert found["causes"][0]["error"]["file"] == "shop.yaml"
+    assert found["next"][0]["command"] == "mortise up FILE --name shop"
 
 
 def test_a_check_that_never_passes_comes_with_the_scripts_last_lines_masked(shop):
@@ -72,7 +73,7 @@ def test_the_api_explains_as_the_command_does(server):
 @pytest.mark.parametrize("provider", ["aws", "openstack"])
 def test_a_signal_that_never_comes_is_shown_with_the_console(provider, aws_shop, openstack_shop):
     shop = aws_shop if provider == "aws" else openstack_shop
-    configure(shop.mortise.home, f"targets.{provider}", 'callback_url = "http://127.0.0.1:18099"')
+    configure(shop.mortise.home, f"targets.{provider}", 'callback_url = "http://192.0.2.1:7421"')
     configure(shop.mortise.home, f"targets.{provider}", f'provider = "{provider}"')
     waiting = {"type": "wait", "timeout": "1s", "with": {"handle": ref("handle.url")}}
     shop.resources = {

@@ -168,7 +168,7 @@ def test_a_quota_is_held_against_all_the_resources_together(nova, openstack):
     nova.write(many.replace("count: 2", "count: 1"))
 
 
-def test_a_discovery_token_that_is_used_up(aws, mortise, start_etcd):
+def test_a_discovery_token_that_is_used_up(start_etcd, aws, mortise):
     def put(key, value):
         urlopen(
             Request(f"{ETCD}/{REGISTRY}/{key}", f"value={value}".encode(), method="PUT")

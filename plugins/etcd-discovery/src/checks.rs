@@ -46,7 +46,7 @@ pub fn spent(token: &str) -> Result<Option<Finding>> {
     let members = get(token)?["node"]["nodes"].as_array().map_or(0, Vec::len);
     Ok(size.filter(|size| members >= *size).map(|size| {
         let message =
-            format!("this discovery token is used up: it is for {size}, and {members} have joined");
+            format!("this discovery token is used up: it has {members} of {size} members");
         Finding::error("discovery-spent", message).help(fresh)
     }))
 }

@@ -165,7 +165,7 @@ impl Finding {
     /// For a resource that `needs` so many of what the quota of this name counts.
     pub fn needs_quota(what: &str, limit: u64, used: u64, needs: u64) -> Self {
         let (quota, free) = (what.to_owned(), limit.saturating_sub(used));
-        Self::error("quota-used-up", format!("the quota is {limit} {what}: {used} are in use"))
+        Self::error("quota-used-up", format!("the quota is {limit} {what}, with {used} in use"))
             .provided(Condition::OverQuota { quota, free, needs })
     }
 

@@ -14,4 +14,4 @@ blueprint.yaml: |
         str_replace:
           template: http://HOST:8080/
           params: { HOST: { get_attr: [node, first_address] } }
-mend: { "port_range_max: 80": "port_range_max: 8080" }
+mend: { "80, port_range_max: 80": "8080, port_range_max: 8080" }

@@ -187,6 +187,7 @@ Blocked by db: web, ip
 Run 2 of cellar failed: 1 replaced (1m05s)
 
 Next:
+  mortise explain cellar         see the first cause, and what was tried
   mortise resume cellar          go on, once the cause is mended
   mortise events cellar --run 2  see all that happened
   mortise down cellar            delete the whole deployment",

@@ -120,6 +120,8 @@ pub fn blame(found: &mut Diagnostic) {
     }
     let (old, new) = (pasted.character.to_string(), pasted.meant.to_owned());
     // Where the parser gave up is often past the indentation that is at fault.
-    let last_line = found.line.filter(|_| !word.contains(pasted.character));
+    let mut indentation = line.chars().take_while(|it| it.is_whitespace());
+    let is_elsewhere = indentation.any(|it| it == pasted.character) || !word.contains(&old);
+    let last_line = found.line.filter(|_| is_elsewhere);
     found.fix = Some(Box::new(Fix { old, new, last_line }));
 }

@@ -22,7 +22,8 @@ pub(super) fn report(inventory: &Inventory, report: &mut Report) {
         by_place.entry((address.as_str(), way)).or_insert(*name);
     }
     for (name, host, address, way) in &remote {
-        let short = address.split_once('.').filter(|_| address.parse::<IpAddr>().is_err());
+        let short = address.split_once('.');
+        let short = short.filter(|it| !it.0.is_empty() && address.parse::<IpAddr>().is_err());
         let twins = [
             (by_name.get(&spelling(name)), "differs only in spelling from"),
             (by_place.get(&(address.as_str(), way)), "has the same address, port and user as"),

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::functions::{self, Function, Patterns};
-use super::selection::{self, OUT_OF_RANGE, select};
+use super::selection::{self, OUT_OF_RANGE, UNNAMED, select};
 use super::{Computed, Expr, ExprKind, Key, Operation, Scope, sketch};
 use crate::{Diagnostic, Span, Value};
 
@@ -330,7 +330,7 @@ impl Evaluation<'_> {
         let lookup = |keys: &[Key]| match &origin {
             Origin::Name(root) => scope.lookup(root, keys, span),
             Origin::Variable(depth) => select(&self.variables[*depth], keys, "item", span),
-            Origin::Value(value) => select(value, keys, "(...)", span),
+            Origin::Value(value) => select(value, keys, UNNAMED, span),
         };
         // A scope's errors quote the path, so it is never given a secret key.
         let reach = |keys: &[Key]| match keys.split_at(public.min(keys.len())) {

@@ -5,6 +5,8 @@ use super::path::is_identifier;
 use crate::{Diagnostic, Span, Value};
 
 pub(super) const OUT_OF_RANGE: &str = "index-out-of-range";
+/// Stands for a value that is written out or worked out, and so has no name to quote.
+pub(super) const UNNAMED: &str = "(...)";
 
 /// Follows a path into a value. `what` names the value in an error, such as `db_host`.
 pub fn select(
@@ -61,7 +63,12 @@ fn absent(value: &Value, secret: bool, what: &str, key: &Key) -> Diagnostic {
         Key::Name(name) => format!("`{name}`"),
         Key::Index(index) => format!("item {index}"),
     };
-    let lacks = |code| Diagnostic::error(code, format!("`{what}` has no {wanted}"));
+    let subject = match what.strip_prefix(UNNAMED) {
+        Some("") => value.kind().replacen("a ", "the ", 1),
+        Some(path) => format!("`{}`", path.trim_start_matches('.')),
+        None => format!("`{what}`"),
+    };
+    let lacks = |code| Diagnostic::error(code, format!("{subject} has no {wanted}"));
     let help = match (value, key) {
         (Value::Map(_), Key::Name(_)) if secret => {
             return lacks("unknown-reference").help("it is secret, so its keys are not listed");

@@ -114,8 +114,8 @@ fn preflight_finds_each_quota_that_is_used_up_and_takes_minus_one_for_none() {
     cloud.on("GET /quotas/~project/details", json!({ "quota": quota }));
     let messages: Vec<_> = findings(&cloud, json!({})).into_iter().map(|it| it.message).collect();
     let expected = [
-        "the quota is 4096 MB of memory: 3000 are in use",
-        "the quota is 2 floating IPs: 2 are in use",
+        "the quota is 4096 MB of memory, with 3000 in use",
+        "the quota is 2 floating IPs, with 2 in use",
     ];
     assert_eq!(messages, expected);
 
