@@ -24,6 +24,9 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mort
 BINARY = Path(os.environ.get("MORTISE_BIN") or REPOSITORY / "target/debug/mortise")
 COMPILED = Path(os.environ.get("MORTISE_CACHE") or REPOSITORY / "target/e2e-cache")
 
+# Tests import from it before they name it as a plugin.
+pytest.register_assert_rewrite("testbed.etcd")
+
 
 def pytest_sessionstart(session: pytest.Session) -> None:
     if session.config.option.collectonly:
