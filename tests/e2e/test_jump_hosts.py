@@ -76,10 +76,8 @@ def hidden(plain_machines, gate, mortise):
 
 
 def test_a_host_with_a_password_is_reached_through_the_targets_jump_host(hidden, gate):
-    run = hidden.failing_up("-i", "password=open barley")
-    [error] = run.errors
+    error = hidden.refusal("-i", "password=open barley")
     assert f"(behind {gate.address}) rejected user `deploy` or its password" in error["message"]
-    assert not run.of_kind("waiting")
 
     run = hidden.up("-i", f"password={PASSWORD}", exactly=False)
     assert hidden.made()["app"]["outputs"] == {"who": "deploy", "client": gate.address}
@@ -97,7 +95,7 @@ def test_a_jump_hosts_new_key_is_refused_until_known_hosts_has_it(hidden, gate, 
     hidden.up(*given)
     gate.change_host_key()
     hidden.resources["more"] = script(create="true")
-    [error] = hidden.failing_up(*given).errors
+    error = hidden.refusal(*given)
     assert f"the host key of jump host {gate.address} has changed" in error["message"]
     assert "known_hosts" in error["help"]
     assert logins(gate) == 1

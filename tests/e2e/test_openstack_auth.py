@@ -48,7 +48,7 @@ def test_a_wrong_password_is_offered_once_and_no_credentials_fail_at_once(
 ):
     openstack_shop.resources = {"wall": FIREWALL, "ip": {"type": "address"}}
     monkeypatch.setenv("OS_PASSWORD", "not-the-password")
-    [refused] = openstack_shop.plan(status=1)["diagnostics"]
+    refused = openstack_shop.refusal()
     assert f"refused user `{openstack.username}`" in refused["message"]
     assert "OS_PASSWORD" in refused["help"]
     assert openstack.calls == {SIGN_IN: 1}
@@ -56,7 +56,7 @@ def test_a_wrong_password_is_offered_once_and_no_credentials_fail_at_once(
 
     for name in openstack.env:
         monkeypatch.delenv(name)
-    [missing] = openstack_shop.plan(status=1)["diagnostics"]
+    missing = openstack_shop.refusal()
     assert "no OpenStack credentials" in missing["message"]
     assert "OS_CLOUD" in missing["detail"]
     assert openstack.calls == {SIGN_IN: 1}

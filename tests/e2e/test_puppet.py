@@ -161,6 +161,7 @@ def test_check_finds_a_certname_with_capitals(site, mortise):
         "with": {"server": "puppet", "certname": "Web1.example.test"},
     }
     file = site.source[0]
-    [found] = mortise.json("check", file, status=1)["diagnostics"]
+    found = mortise.json("check", file, status=1)["diagnostics"]
+    [found] = (each for each in found if each["severity"] == "error")
     assert found["code"] == "bad-certname"
     assert "Web1" in file.read_text().splitlines()[found["line"] - 1]

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from testbed.product import Argument, Mortise, Process
 
@@ -83,6 +83,12 @@ class Deployment:
 
     def plan(self, *args: Argument, status: int = 0) -> Any:
         return self.mortise.json("plan", *self.source, *args, status=status)
+
+    def refusal(self, *args: Argument) -> Json:
+        """The one error that stops its plan."""
+        found = self.plan(*args, status=1)["diagnostics"]
+        [error] = (each for each in found if each["severity"] == "error")
+        return cast(Json, error)
 
     def up(self, *args: Argument, exactly: bool = True) -> Run:
         """With `exactly` off, the run may find less to do than its plan feared."""
