@@ -94,11 +94,12 @@ def test_a_jump_hosts_new_key_is_refused_until_known_hosts_has_it(hidden, gate, 
     given = ("-i", f"password={PASSWORD}")
     hidden.up(*given)
     gate.change_host_key()
+    before = logins(gate)
     hidden.resources["more"] = script(create="true")
     error = hidden.refusal(*given)
     assert f"the host key of jump host {gate.address} has changed" in error["message"]
     assert "known_hosts" in error["help"]
-    assert logins(gate) == 1
+    assert logins(gate) == before
 
     known_hosts.write_text(f"{gate.address} {gate.host_key()}\n")
     hidden.up(*given, exactly=False)

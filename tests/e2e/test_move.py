@@ -11,7 +11,7 @@ def tiers(shop, trace, mortise):
     (mortise.home / "config.toml").write_text('[targets.other]\nprovider = "local"\n')
     shop.inputs = {"status": {"type": "integer", "default": 0}}
     shop.resources = {
-        "guard": firewall(80),
+        "guard": firewall(ingress=[{"port": 22, "cidr": "192.0.2.0/24"}]),
         "db_host": instance("guard"),
         "web_host": instance("guard"),
         "db": trace.script("db", on="db_host"),
