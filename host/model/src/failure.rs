@@ -44,7 +44,7 @@ pub struct Failure {
     /// What was seen, such as a script's last lines.
     pub detail: Option<String>,
     /// The code of its diagnostic, where the host knows more than the kind says.
-    pub code: Option<String>,
+    pub code: Option<Box<str>>,
 }
 
 impl Failure {
@@ -54,7 +54,7 @@ impl Failure {
 
     #[must_use]
     pub fn coded(mut self, code: &str) -> Self {
-        self.code = Some(code.to_owned());
+        self.code = Some(code.into());
         self
     }
 
