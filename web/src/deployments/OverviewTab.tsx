@@ -65,7 +65,12 @@ function LastRun({ status, record }: { status: Status; record: RunRecord }) {
   const cause = diagnostics.find((it) => it.severity === "error");
   if (cause) {
     return (
-      <Explanation deployment={status.name} run={number} first={cause} action={link("Read the log")} />
+      <Explanation
+        deployment={status.name}
+        run={number}
+        first={cause}
+        action={link("Read the log")}
+      />
     );
   }
   return (

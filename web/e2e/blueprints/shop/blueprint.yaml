@@ -30,4 +30,4 @@ resources:
 
 outputs:
   sign: ${{ inputs.greeting }}
-  password: ${{ inputs.password }}
+  password: { value: "${{ inputs.password }}", secret: true }
