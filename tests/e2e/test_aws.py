@@ -179,7 +179,7 @@ def test_user_data_is_held_to_ec2s_limit_before_anything_is_made(aws_shop, cloud
         return stack() | {"host": instance(user_data="#!/bin/sh\n#é".ljust(size - 1, "x"))}
 
     aws_shop.resources = with_bytes(16385)
-    [found] = [it for it in aws_shop.plan(status=1)["diagnostics"] if it["severity"] == "error"]
+    found = aws_shop.refusal()
     assert "16385" in found["message"].replace(",", "")
     assert cloud.calls == {}
     aws_shop.resources = with_bytes(16384)

@@ -4,7 +4,7 @@ import pytest
 
 from testbed.ec2 import images
 from testbed.ec2.census import root_volume, tags
-from testbed.resources import address, firewall, instance, ref
+from testbed.resources import address, firewall, instance, ref, ssh_firewall
 from testbed.waiting import wait_for
 
 KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOn5C9jNz2B3C9EuKzj5ZnofT3YpR0ETuk/f7A0cWldO"
@@ -25,7 +25,7 @@ def every_type():
     return {
         "net": a("network"),
         "sub": a("subnet", network=ref("net.id"), cidr="10.0.1.0/24"),
-        "rules": firewall(22, network=ref("net.id")),
+        "rules": ssh_firewall(network=ref("net.id")),
         "host": instance("rules", subnet=ref("sub.id")),
         "ip": address("host"),
         "disk": volume(),
@@ -48,7 +48,7 @@ def drifted(deployment):
 
 def findings(deployment, status=1):
     found = deployment.plan(status=status)["diagnostics"]
-    return sorted((it["code"], it["message"]) for it in found if it["code"] != "open-to-world")
+    return sorted((each["code"], each["message"]) for each in found)
 
 
 def default_routes(cloud, vpc):

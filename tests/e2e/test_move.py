@@ -2,7 +2,7 @@
 
 import pytest
 
-from testbed.resources import firewall, instance, ref
+from testbed.resources import instance, ref, ssh_firewall
 
 
 @pytest.fixture
@@ -11,7 +11,7 @@ def tiers(shop, trace, mortise):
     (mortise.home / "config.toml").write_text('[targets.other]\nprovider = "local"\n')
     shop.inputs = {"status": {"type": "integer", "default": 0}}
     shop.resources = {
-        "guard": firewall(ingress=[{"port": 22, "cidr": "192.0.2.0/24"}]),
+        "guard": ssh_firewall(),
         "db_host": instance("guard"),
         "web_host": instance("guard"),
         "db": trace.script("db", on="db_host"),

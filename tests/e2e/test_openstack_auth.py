@@ -5,12 +5,13 @@ from contextlib import closing
 from pathlib import Path
 
 from testbed.openstack.backend import only_stand_in
+from testbed.resources import ssh_firewall
 from testbed.tls import SecureFront
 
 pytest_plugins = ["testbed.server_fixtures"]
 
 COMPONENT = Path(__file__).parents[2] / "target/components/openstack.wasm"
-FIREWALL = {"type": "firewall", "with": {"ingress": [{"port": 22}]}}
+FIREWALL = ssh_firewall()
 SIGN_IN = "POST /auth/tokens"
 
 
@@ -48,7 +49,7 @@ def test_a_wrong_password_is_offered_once_and_no_credentials_fail_at_once(
 ):
     openstack_shop.resources = {"wall": FIREWALL, "ip": {"type": "address"}}
     monkeypatch.setenv("OS_PASSWORD", "not-the-password")
-    refused = openstack_shop.refusal()
+    [refused] = openstack_shop.plan(status=1)["diagnostics"]
     assert f"refused user `{openstack.username}`" in refused["message"]
     assert "OS_PASSWORD" in refused["help"]
     assert openstack.calls == {SIGN_IN: 1}
@@ -56,7 +57,7 @@ def test_a_wrong_password_is_offered_once_and_no_credentials_fail_at_once(
 
     for name in openstack.env:
         monkeypatch.delenv(name)
-    missing = openstack_shop.refusal()
+    [missing] = openstack_shop.plan(status=1)["diagnostics"]
     assert "no OpenStack credentials" in missing["message"]
     assert "OS_CLOUD" in missing["detail"]
     assert openstack.calls == {SIGN_IN: 1}

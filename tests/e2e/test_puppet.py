@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from testbed.resources import ssh_firewall
+
 pytest_plugins = ["testbed.puppet"]
 pytestmark = pytest.mark.usefixtures("no_cloud_facts")
 
@@ -20,7 +22,7 @@ RULES = "/etc/postgresql/15/main/pg_hba.conf"
 def site(hosted_shop):
     """A deployment with one instance, `box`."""
     hosted_shop.resources = {
-        "firewall": {"type": "firewall", "with": {"ingress": [{"port": 22}]}},
+        "firewall": ssh_firewall(),
         "box": {
             "type": "instance",
             "with": {"image": "debian-12", "size": "small", "firewalls": ["${{ firewall.id }}"]},
@@ -161,7 +163,6 @@ def test_check_finds_a_certname_with_capitals(site, mortise):
         "with": {"server": "puppet", "certname": "Web1.example.test"},
     }
     file = site.source[0]
-    found = mortise.json("check", file, status=1)["diagnostics"]
-    [found] = (each for each in found if each["severity"] == "error")
+    [found] = mortise.json("check", file, status=1)["diagnostics"]
     assert found["code"] == "bad-certname"
     assert "Web1" in file.read_text().splitlines()[found["line"] - 1]

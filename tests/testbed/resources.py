@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from testbed.addresses import HOST
+
 Json = dict[str, Any]
 
 
@@ -21,6 +23,11 @@ def instance(*firewalls: str, **config: Any) -> Json:
 
 def firewall(*ports: int, **config: Any) -> Json:
     return {"type": "firewall", "with": {"ingress": [{"port": port} for port in ports], **config}}
+
+
+def ssh_firewall(**config: Any) -> Json:
+    """Lets in SSH from the tests alone, so that it gives no warning."""
+    return firewall(ingress=[{"port": 22, "cidr": f"{HOST}/32"}], **config)
 
 
 def address(leads_to: str | None = None) -> Json:
