@@ -15,6 +15,10 @@ const NOT_BUILT: &str = "<!doctype html><html lang=\"en\"><meta charset=\"utf-8\
 <title>Mortise</title><h1>Mortise</h1><p>This binary was built without the console. Run \
 <code>make build</code> to include it. The <a href=\"/v1/docs\">API</a> works without it.</p></html>";
 
+pub fn has_console() -> bool {
+    !FILES.is_empty()
+}
+
 /// The file at `path`. The console has routes of its own, so any other path gets its first page.
 pub fn page(path: &str) -> Option<Response> {
     let find = |path: &str| FILES.iter().copied().find(|(name, _)| *name == path);

@@ -40,7 +40,7 @@ impl Answers {
     pub fn new(store: &Arc<dyn Store>, hours: u16) -> Self {
         Self {
             records: Records::new(store, "idempotency"),
-            turns: Turns::default(),
+            turns: Turns::new(store, "answer"),
             life: SignedDuration::from_hours(hours.into()),
         }
     }
@@ -53,7 +53,7 @@ impl Answers {
         work: impl Future<Output = Result<T>>,
     ) -> Result<T> {
         let Some(claim) = claim else { return work.await };
-        let _turn = self.turns.take(&claim.key).await;
+        let _turn = self.turns.take(&claim.key).await?;
         if let Some(first) = self.records.get(&claim.key).await? {
             if first.request != claim.request {
                 let detail = "this Idempotency-Key was first sent with another path or body";

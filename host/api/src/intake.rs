@@ -54,7 +54,17 @@ impl Intake<'_> {
     }
 
     pub async fn goal(&self, request: PlanRequest) -> Result<Goal> {
-        let PlanRequest { goal, source, particulars, choices, revision, save: _ } = request;
+        let PlanRequest {
+            goal,
+            source,
+            particulars,
+            choices,
+            revision,
+            heal,
+            resize,
+            act,
+            save: _,
+        } = request;
         let only_for = |given: bool, goals: &[PlanGoal], mistake: &str| {
             let fits = !given || goals.contains(&goal);
             fits.then_some(()).ok_or_else(|| Problem::new(Code::Invalid, mistake))
@@ -70,12 +80,29 @@ impl Intake<'_> {
             &[PlanGoal::Apply],
             "only `apply` takes inputs, a target, imports and their like",
         )?;
+        only_for(
+            heal != Default::default(),
+            &[PlanGoal::Heal],
+            "only `heal` takes `remedies` and `skip_checks`",
+        )?;
+        only_for(
+            resize != Default::default(),
+            &[PlanGoal::Scale],
+            "only `scale` takes `policy`, `to` and `by`",
+        )?;
+        only_for(
+            act != Default::default(),
+            &[PlanGoal::Act],
+            "only `act` takes a `resource` and an `action`",
+        )?;
         match goal {
             PlanGoal::Apply => self.up(source, particulars, choices).await,
             PlanGoal::Destroy => Ok(Goal::Down),
             PlanGoal::Resume => self.resume(source).await,
             PlanGoal::Rollback => Ok(Goal::Rollback { revision }),
-            PlanGoal::Heal => Ok(Goal::Heal),
+            PlanGoal::Heal => Ok(Goal::Heal(heal)),
+            PlanGoal::Scale => Ok(Goal::Scale(resize)),
+            PlanGoal::Act => Ok(Goal::Act(act)),
         }
     }
 

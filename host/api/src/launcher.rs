@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::idempotency::{Answers, Claim};
 use crate::problem::Result;
 use crate::records::Records;
-use crate::turns::Turns;
+use crate::turns::{Turn, Turns};
 
 /// A run that has begun, and what it will do.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -43,7 +43,12 @@ pub struct Launcher {
 
 impl Launcher {
     pub fn new(host: Arc<dyn Host>, store: &Arc<dyn Store>, answers: Arc<Answers>) -> Self {
-        Self { host, answers, intents: Records::new(store, "run-intents"), turns: Turns::default() }
+        Self {
+            host,
+            answers,
+            intents: Records::new(store, "run-intents"),
+            turns: Turns::new(store, "start"),
+        }
     }
 
     /// `order` is awaited only if the request is new.
@@ -55,7 +60,7 @@ impl Launcher {
     ) -> Result<Launched> {
         let start = async {
             let (name, order) = order.await?;
-            let _turn = self.turns.take(name.as_str()).await;
+            let turn = self.turns.take(name.as_str()).await?;
             // One is left if the store failed just after an earlier start.
             if let Some(left) = self.intents.get(name.as_str()).await?
                 && let Some(launched) = self.settle(&left).await?
@@ -64,17 +69,21 @@ impl Launcher {
                 return Ok(launched);
             }
             match claim {
-                Some(claim) => self.start_claimed(caller, name, order, claim).await,
+                Some(claim) => self.start_claimed(caller, name, order, claim, &turn).await,
                 None => self.start(caller, &name, order).await,
             }
         };
         self.answers.once(claim, start).await
     }
 
-    /// Answers the requests that a crash cut off. Call it before any run starts or resumes.
+    /// Answers the requests that a crash cut off. Call it before any run resumes.
     pub async fn settle_all(&self) -> Result<()> {
-        for (_, intent) in self.intents.all("").await? {
-            self.settle(&intent).await?;
+        for (name, _) in self.intents.all("").await? {
+            if let Some(_turn) = self.turns.if_free(&name).await?
+                && let Some(intent) = self.intents.get(&name).await?
+            {
+                self.settle(&intent).await?;
+            }
         }
         Ok(())
     }
@@ -95,6 +104,7 @@ impl Launcher {
         deployment: DeploymentName,
         order: Order,
         claim: &Claim,
+        turn: &Turn,
     ) -> Result<Launched> {
         let run = match self.host.status(&deployment).await {
             Ok(status) => status.last_run.number + 1,
@@ -103,7 +113,10 @@ impl Launcher {
         };
         let intent = Intent { claim: claim.clone(), deployment, run, who: caller.name.clone() };
         let key = intent.deployment.as_str();
+        // Otherwise another server may have answered this very request by now.
+        turn.confirm()?;
         self.intents.put(key, &intent).await?;
+        turn.confirm()?;
         let outcome = self.start(caller, &intent.deployment, order).await;
         if let Ok(launched) = &outcome {
             self.answers.remember(claim, launched).await?;

@@ -58,7 +58,7 @@ impl Library {
             store: store.clone(),
             latest: Records::new(store, "blueprints"),
             versions: Records::new(store, "blueprint-versions"),
-            turns: Turns::default(),
+            turns: Turns::new(store, "blueprint"),
         }
     }
 
@@ -78,7 +78,7 @@ impl Library {
         }
         let digest = Digest::of(serde_json::json!([entry, files]).to_string().as_bytes());
 
-        let _turn = self.turns.take(name.as_str()).await;
+        let _turn = self.turns.take(name.as_str()).await?;
         let version = match self.latest.get(name.as_str()).await? {
             Some(latest) if latest.digest == digest => {
                 return self.get(&name, latest.version).await;
@@ -142,7 +142,7 @@ impl Library {
 
     /// The name goes last, so that a removal that was cut off can be asked for again.
     pub async fn remove(&self, name: &Name) -> Result<()> {
-        let _turn = self.turns.take(name.as_str()).await;
+        let _turn = self.turns.take(name.as_str()).await?;
         self.latest(name).await?;
         for (key, _) in self.versions.all(&format!("{name}/")).await? {
             self.versions.delete(&key).await?;

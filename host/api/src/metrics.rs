@@ -1,4 +1,4 @@
-//! Counts, in Prometheus's text format. No label's value comes from a client.
+//! Counts, in Prometheus's text format. No label's value comes from a request's path.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -6,6 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use axum::http::Method;
+use mortise_service::{Health, HealthState};
 
 /// In seconds.
 const BUCKETS: [f64; 11] = [0.001, 0.0025, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 1.0, 5.0, 30.0];
@@ -34,6 +35,8 @@ pub struct Gauges {
     pub open_streams: usize,
     /// By status.
     pub deployments: BTreeMap<String, u64>,
+    /// By deployment.
+    pub health: BTreeMap<String, Health>,
 }
 
 impl Metrics {
@@ -56,7 +59,8 @@ impl Metrics {
     }
 
     pub fn render(&self, gauges: &Gauges) -> String {
-        fmt::from_fn(|f| self.counts().write(f, gauges)).to_string()
+        let counts = fmt::from_fn(|f| self.counts().write(f, gauges)).to_string();
+        format!("{counts}{}", fmt::from_fn(|f| write_health(f, &gauges.health)))
     }
 
     fn counts(&self) -> MutexGuard<'_, Counts> {
@@ -98,6 +102,60 @@ impl Counts {
         }
         Ok(())
     }
+}
+
+/// What is sampled on machines and of checks, each with its family, its unit's worth and its help.
+const SAMPLED: [(&str, &str, f64, &str); 5] = [
+    ("cpu", "mortise_machine_cpu_ratio", 100.0, "The share of its processors' time that is busy"),
+    ("load", "mortise_machine_load1", 1.0, "Its load over the last minute"),
+    ("memory", "mortise_machine_memory_ratio", 100.0, "The share of its memory that is in use"),
+    ("disk", "mortise_machine_disk_ratio", 100.0, "The share of its fullest disk that is in use"),
+    ("ready_ms", "mortise_check_duration_seconds", 1000.0, "How long its last `ready` check took"),
+];
+
+/// What is stale is left out, so that Prometheus sees it end.
+fn write_health(f: &mut fmt::Formatter<'_>, health: &BTreeMap<String, Health>) -> fmt::Result {
+    let name = family(f, "mortise_watch_timestamp_seconds", "gauge", "When a server last looked")?;
+    let mut resources = Vec::new();
+    for (deployment, health) in health {
+        writeln!(f, "{name}{{deployment=\"{deployment}\"}} {}", health.at.0.as_second())?;
+        for resource in health.resources.iter().filter(|_| !health.stale) {
+            let address = resource
+                .name
+                .as_str()
+                .replace('\\', r"\\")
+                .replace('"', "\\\"")
+                .replace('\n', r"\n");
+            resources
+                .push((format!("deployment=\"{deployment}\",resource=\"{address}\""), resource));
+        }
+    }
+    let name =
+        family(f, "mortise_resource_up", "gauge", "Whether it answers and passes its check")?;
+    for (labels, resource) in &resources {
+        if !matches!(resource.state, HealthState::Unknown | HealthState::Off) {
+            writeln!(f, "{name}{{{labels}}} {}", u8::from(resource.state == HealthState::Healthy))?;
+        }
+    }
+    for (metric, name, unit, help) in SAMPLED {
+        family(f, name, "gauge", help)?;
+        for (labels, resource) in &resources {
+            resource
+                .metrics
+                .get(metric)
+                .iter()
+                .try_for_each(|it| writeln!(f, "{name}{{{labels}}} {}", *it / unit))?;
+        }
+    }
+    let name = family(f, "mortise_resource_metric", "gauge", "What its plugin reports")?;
+    for (labels, resource) in &resources {
+        for (metric, value) in
+            resource.metrics.iter().filter(|(it, _)| SAMPLED.iter().all(|own| own.0 != *it))
+        {
+            writeln!(f, "{name}{{{labels},metric=\"{metric}\"}} {value}")?;
+        }
+    }
+    Ok(())
 }
 
 fn family<'a>(

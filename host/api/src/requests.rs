@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use mortise_model::inventory::Inventory;
 use mortise_model::{Address, DeploymentName, Digest, Json, Span};
+use mortise_service::{ActOptions, HealOptions, Resize};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -85,6 +86,8 @@ pub enum PlanGoal {
     Resume,
     Rollback,
     Heal,
+    Scale,
+    Act,
 }
 
 /// Besides `goal` and `save`, it takes the fields of the route that `goal` names.
@@ -104,6 +107,12 @@ pub struct PlanRequest {
     pub choices: UpChoices,
     /// For `rollback`.
     pub revision: Option<u32>,
+    #[serde(flatten)]
+    pub heal: HealOptions,
+    #[serde(flatten)]
+    pub resize: Resize,
+    #[serde(flatten)]
+    pub act: ActOptions,
 }
 
 fn yes() -> bool {
@@ -149,6 +158,33 @@ pub struct RunRequest {
     pub terms: Terms,
 }
 
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct HealRequest {
+    #[serde(flatten)]
+    pub options: HealOptions,
+    #[serde(flatten)]
+    pub terms: Terms,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ScaleRequest {
+    #[serde(flatten)]
+    pub resize: Resize,
+    #[serde(flatten)]
+    pub terms: Terms,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ActRequest {
+    #[serde(flatten)]
+    pub options: ActOptions,
+    /// A plan's fingerprint. The run is refused as `stale` unless its plan has the same.
+    pub approved: Option<Digest>,
+}
+
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ApproveRequest {
@@ -177,5 +213,11 @@ impl JsonBody for ResumeRequest {
 impl JsonBody for RollbackRequest {}
 
 impl JsonBody for RunRequest {}
+
+impl JsonBody for HealRequest {}
+
+impl JsonBody for ScaleRequest {}
+
+impl JsonBody for ActRequest {}
 
 impl JsonBody for ApproveRequest {}

@@ -8,6 +8,7 @@ use std::time::Duration;
 use axum_server::Handle;
 use axum_server::accept::NoDelayAcceptor;
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
+use mortise_model::peers::Topic;
 use mortise_service::{Error, ErrorKind, Result};
 use tokio::net::TcpSocket;
 use tokio::runtime::Runtime;
@@ -18,12 +19,15 @@ use crate::heat;
 use crate::http::router::router;
 use crate::problem::Problem;
 use crate::settings::{Settings, Tls};
+use crate::turns::on_one_server;
 use crate::webhooks::courier::Courier;
 
 /// How long a new connection may stay silent.
 pub const FIRST_REQUEST: Duration = Duration::from_secs(30);
 /// How long answers have to leave once the engine has drained.
 pub const LAST_ANSWERS: Duration = Duration::from_secs(3);
+/// So that a busy store's news does not keep every server asking for work.
+const BETWEEN_RECOVERIES: Duration = Duration::from_millis(250);
 const BACKLOG: u32 = 1024;
 
 /// A server that has its address, and has yet to answer anyone.
@@ -60,14 +64,14 @@ impl Server {
         if tls.is_none() && !address.ip().is_loopback() {
             tracing::warn!(%address, "tokens will cross the network in clear: set [server.tls]");
         }
-        app.launcher.settle_all().await?;
 
         // Dropping the set ends its tasks.
         let mut chores = JoinSet::new();
         chores.spawn(recover(app.clone()));
-        chores.spawn(forget_old_answers(app.clone()));
-        chores.spawn(heat::watch(app.clone()));
-        chores.spawn(Courier::new(app.clone()).run());
+        chores.spawn(watch(app.clone()));
+        chores.spawn(duty(app.clone(), "answers", forget_old_answers));
+        chores.spawn(duty(app.clone(), "stacks", heat::watch));
+        chores.spawn(duty(app.clone(), "webhooks", |app| Courier::new(app).run()));
 
         let handle = Handle::new();
         // Connections have threads of their own, so that a read does not queue behind every run.
@@ -136,19 +140,36 @@ async fn serve(
     }
 }
 
+/// Resumes what the last process left, and then whatever another leaves.
 async fn recover(app: Shared) {
     loop {
-        match app.host.recover().await {
+        let news = app.store.news(Topic::Work);
+        let round = async {
+            app.launcher.settle_all().await?;
+            Ok::<_, Problem>(app.host.recover().await?)
+        };
+        match round.await {
             Ok(resumed) => {
-                for deployment in resumed {
-                    tracing::info!(%deployment, "resumed");
-                }
-                return app.stages.recovered.cancel();
+                resumed.iter().for_each(|deployment| tracing::info!(%deployment, "resumed"));
+                app.stages.recovered.cancel();
             }
-            Err(error) => tracing::error!(%error, "cannot resume unfinished runs yet"),
+            Err(Problem { detail, .. }) => {
+                tracing::error!(error = detail, "cannot resume unfinished runs yet")
+            }
         }
-        tokio::time::sleep(Duration::from_secs(5)).await;
+        tokio::time::sleep(BETWEEN_RECOVERIES).await;
+        news.await;
     }
+}
+
+async fn watch(app: Shared) {
+    if app.settings.watch_seconds > 0 {
+        app.host.watch(Duration::from_secs(app.settings.watch_seconds.into())).await;
+    }
+}
+
+async fn duty<F: Future>(app: Shared, name: &str, work: impl Fn(Shared) -> F) {
+    on_one_server(app.store.clone(), name, || work(app.clone())).await;
 }
 
 async fn forget_old_answers(app: Shared) {

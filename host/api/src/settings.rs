@@ -37,6 +37,8 @@ pub struct Settings {
     pub webhook_retry_seconds: Vec<u32>,
     /// How long a stopping server waits for the calls under way.
     pub drain_seconds: u64,
+    /// How often each deployment is looked at, unless a policy asks for more. 0 is never.
+    pub watch_seconds: u16,
 }
 
 /// PEM files.
@@ -63,6 +65,7 @@ impl Default for Settings {
             idempotency_hours: 24,
             webhook_retry_seconds: vec![1, 5, 30, 300, 1_800, 7_200, 18_000, 36_000, 36_000],
             drain_seconds: 25,
+            watch_seconds: 10,
         }
     }
 }

@@ -27,6 +27,7 @@ const LOCAL_PROVIDER: &str = "local";
 const STANDING_TARGETS: [&str; 3] = [DEFAULT_TARGET, "aws", "openstack"];
 
 pub struct Config {
+    pub store: Option<String>,
     pub targets: Vec<Target>,
     pub limits: Limits,
     pub plugins: PluginSettings,
@@ -37,6 +38,7 @@ pub struct Config {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Written {
+    store: Option<String>,
     targets: BTreeMap<Spanned<String>, Target>,
     limits: Limits,
     plugins: PluginSettings,
@@ -115,8 +117,8 @@ impl Config {
         if let Some(tls) = &mut server.tls {
             (tls.certificate, tls.key) = (resolve(path, &tls.certificate), resolve(path, &tls.key));
         }
-        let Written { limits, plugins, signals, .. } = written;
-        Ok(Self { targets, limits, plugins, server, signals })
+        let Written { store, limits, plugins, signals, .. } = written;
+        Ok(Self { store, targets, limits, plugins, server, signals })
     }
 }
 

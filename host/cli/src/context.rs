@@ -28,6 +28,9 @@ pub struct Globals {
     /// Trust only these PEM certificates for the server
     #[arg(long, global = true, env = "MORTISE_SERVER_CA", value_name = "FILE")]
     pub server_ca: Option<PathBuf>,
+    /// Use this PostgreSQL database as the store, with the password in PGPASSWORD
+    #[arg(long, global = true, env = "MORTISE_STORE", hide_env_values = true, value_name = "URL")]
+    pub store: Option<String>,
 }
 
 /// Sets up only what the command asks for.
@@ -60,6 +63,12 @@ impl Context {
 
     pub fn config(&self) -> Result<&Config> {
         once(&self.config, || Config::load(&self.home()?.folder))
+    }
+
+    /// None for the SQLite store in the home.
+    pub fn store_url(&self) -> Result<Option<&str>> {
+        let url = self.globals.store.as_ref().or(self.config()?.store.as_ref());
+        Ok(url.map(String::as_str).filter(|url| !url.is_empty()))
     }
 
     pub fn backend(&self) -> Result<&Backend> {

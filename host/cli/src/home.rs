@@ -9,6 +9,10 @@ use directories::BaseDirs;
 
 use crate::problem::{Problem, Result};
 
+/// The plugin directory, in the home.
+pub const PLUGINS: &str = "plugins";
+pub const GRANTS: &str = "grants.toml";
+
 /// Its paths are absolute, since commands on local machines run in other folders.
 pub struct Home {
     pub folder: PathBuf,

@@ -1,7 +1,9 @@
 //! The plugin directory, as the service that the CLI and the API look after it through.
 
 mod additions;
+mod mirror;
 mod receipt;
+mod shared;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -17,7 +19,9 @@ use mortise_service::{
 use tokio::sync::Mutex;
 
 use self::additions::{Additions, add_headers};
+pub use self::mirror::Mirror;
 use self::receipt::{Receipt, Receipts};
+pub use self::shared::Shared;
 
 pub struct DirectoryAdmin {
     directory: Arc<Directory>,

@@ -11,13 +11,24 @@ pub type Result<T = Exit> = std::result::Result<T, Problem>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
-    Success = 0,
+    Success,
     /// The input has errors, or the run failed.
-    Failure = 1,
-    Usage = 2,
+    Failure,
+    Usage,
+    /// That of a command on a machine.
+    Of(u8),
 }
 
 impl Exit {
+    pub fn status(self) -> u8 {
+        match self {
+            Self::Success => 0,
+            Self::Failure => 1,
+            Self::Usage => 2,
+            Self::Of(status) => status,
+        }
+    }
+
     pub fn success_if(condition: bool) -> Self {
         if condition { Self::Success } else { Self::Failure }
     }
@@ -25,7 +36,7 @@ impl Exit {
 
 impl From<Exit> for ExitCode {
     fn from(exit: Exit) -> Self {
-        Self::from(exit as u8)
+        Self::from(exit.status())
     }
 }
 

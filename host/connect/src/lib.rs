@@ -14,6 +14,7 @@ mod protocol;
 mod ssh;
 mod survey;
 mod transport;
+mod vitals;
 mod workplace;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

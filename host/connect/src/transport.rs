@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
 use mortise_model::Failure;
+use mortise_model::shell::{self, Inputs, Outputs};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::OnceCell;
 
@@ -18,6 +19,14 @@ pub(crate) trait Transport: Send + Sync {
 
     /// A shell that may stay for as long as a job runs, unless that would crowd out other calls.
     async fn lasting_shell(&self) -> Result<Option<Shell>, Failure>;
+
+    /// Starts a person's shell, in `folder` if that exists.
+    async fn attach(
+        &self,
+        folder: &str,
+        shell: shell::Shell,
+        inputs: Inputs,
+    ) -> Result<Outputs, Failure>;
 
     /// Whether the machine's files are this process's own to open.
     fn is_the_host(&self) -> bool {

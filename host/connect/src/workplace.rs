@@ -6,13 +6,14 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use mortise_model::machine::{Command, Exit, Job, Probe, Survey, Workplace};
+use mortise_model::machine::{Command, Exit, Job, Probe, Survey, Vitals, Workplace};
+use mortise_model::shell::{Inputs, Outputs, Shell};
 use mortise_model::{Failure, FailureKind};
 
 use crate::local::StandIns;
 use crate::protocol::{Call, JobKey, Lines, Reply, Request, Standing};
 use crate::transport::{Dialled, Stay, Stream, Transport};
-use crate::{boot, lock, probe, survey};
+use crate::{boot, lock, probe, survey, vitals};
 
 /// How often a job is looked at while the connection has no session to spare for it.
 const POLL: Duration = Duration::from_millis(250);
@@ -90,6 +91,15 @@ impl Workplace for Folder {
 
     async fn survey(&self, sudo: bool, programs: &[String]) -> Result<Survey, Failure> {
         survey::take(self, sudo, programs).await
+    }
+
+    async fn vitals(&self) -> Result<Vitals, Failure> {
+        let reply = self.ask(Stay::Brief, Request::vitals(&self.path)).await?;
+        Ok(vitals::parse(&String::from_utf8_lossy(reply.body())))
+    }
+
+    async fn attach(&self, shell: Shell, inputs: Inputs) -> Result<Outputs, Failure> {
+        self.transport.attach(&self.path, shell, inputs).await
     }
 
     async fn run(&self, mut command: Command) -> Result<Exit, Failure> {

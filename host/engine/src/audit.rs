@@ -47,3 +47,22 @@ pub async fn latest(engine: &Engine, plugin: &str, limit: usize) -> StoreResult<
     calls.truncate(limit);
     Ok(calls)
 }
+
+/// Deletes each bunch whose last call was before then, and says how many calls those had.
+pub async fn prune(engine: &Engine, before: Time) -> StoreResult<u64> {
+    let (mut after, mut deleted) = (String::new(), 0);
+    loop {
+        let page = engine.store.scan(COLLECTION, "", &after, 256).await?;
+        let Some(last) = page.last() else { return Ok(deleted) };
+        after.clone_from(&last.key);
+        let mut deletes = Vec::new();
+        for record in &page {
+            let bunch: Vec<PluginCall> = crate::saved::decode(&record.value)?;
+            if bunch.iter().all(|call| call.at < before) {
+                deleted += bunch.len() as u64;
+                deletes.push(engine.store.delete(COLLECTION, &record.key));
+            }
+        }
+        futures::future::try_join_all(deletes).await?;
+    }
+}

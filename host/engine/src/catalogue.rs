@@ -73,6 +73,20 @@ impl ResourceType {
         properties.find(|(_, schema)| schema["x-address"] == true).map(|(name, _)| name.as_str())
     }
 
+    /// Its own, and those that a config declares.
+    pub fn actions(&self, config: &Value) -> Vec<String> {
+        let mut names: Vec<_> = self.spec().actions.keys().cloned().collect();
+        for (property, _) in
+            properties(&self.spec().config).filter(|(_, it)| it["x-actions"] == true)
+        {
+            if let Some(Value::Map(declared)) = config.field(property).as_ref().map(Value::exposed)
+            {
+                names.extend(declared.keys().cloned());
+            }
+        }
+        names
+    }
+
     pub fn uses_signals(&self) -> bool {
         self.plugin.manifest().capabilities.signals
     }

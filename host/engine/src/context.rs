@@ -1,15 +1,16 @@
 //! What one check, plan or run works with, and how it calls a plugin about an object.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use bytes::Bytes;
 use mortise_model::diagnostic::silence;
 use mortise_model::files::{Bundle, Files};
 use mortise_model::machine::DeploymentKey;
+use mortise_model::peers::Standing;
 use mortise_model::plugin::{CapabilityCall, Observer, Reach, Request};
-use mortise_model::store::{StoreError, StoreResult};
+use mortise_model::store::{Lease, StoreError, StoreResult};
 use mortise_model::target::Target;
 use mortise_model::{Address, Diagnostic, Digest, Failure, FailureKind, Json, Span, Value};
 use mortise_service::{Caller, Error, PluginCall, Time};
@@ -36,6 +37,8 @@ pub struct Context {
     pub secrets: Secrets,
     pub audit: Audit,
     pub key: Option<DeploymentKey>,
+    /// Once its plan has become a run.
+    pub lease: OnceLock<Lease>,
     public_key: Option<String>,
     blobs: Mutex<HashMap<Digest, Bytes>>,
 }
@@ -82,6 +85,10 @@ impl Observer for Witness {
             call,
         });
     }
+
+    fn may_act(&self) -> bool {
+        self.cx.standing() == Standing::Sure
+    }
 }
 
 impl Context {
@@ -109,8 +116,13 @@ impl Context {
             audit: Audit::default(),
             key: record.key.clone(),
             public_key: record.key.as_ref().map(|key| engine.machines.public_key(key)),
+            lease: OnceLock::new(),
             blobs: Mutex::default(),
         })
+    }
+
+    pub fn standing(&self) -> Standing {
+        self.lease.get().map_or(Standing::Sure, |lease| self.engine.store.standing(lease))
     }
 
     pub fn target(&self, name: &str) -> Found<Arc<Target>> {

@@ -232,6 +232,7 @@ fn next(run: &Run, first: Option<&Diagnostic>, entry: &str) -> Vec<NextCommand> 
         RunStatus::Succeeded => Vec::new(),
         RunStatus::Running => vec![command(format!("events {name} --follow"), "watch it")],
         RunStatus::Cancelled | RunStatus::Interrupted => vec![resume("go on from here")],
+        RunStatus::Failed if run.goal == GoalKind::Action => Vec::new(),
         RunStatus::Failed if run.undone_by.is_some() => vec![up],
         RunStatus::Failed if run.goal != GoalKind::Up => vec![mended],
         RunStatus::Failed if first.is_some_and(is_in_blueprint) => vec![up, mended],

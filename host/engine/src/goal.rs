@@ -5,17 +5,20 @@ use std::sync::Arc;
 use mortise_model::Diagnostic;
 use mortise_model::blueprint::Given;
 use mortise_model::files::Files;
-use mortise_service::{Error, ErrorKind, Goal, GoalKind, Result, RunStatus, Submission, UpOptions};
+use mortise_service::{
+    Error, ErrorKind, Goal, GoalKind, HealOptions, Result, RunStatus, Submission, UpOptions,
+};
 
 use crate::check::Material;
 use crate::context::Context;
-use crate::record::{Record, Revision};
+use crate::record::{Errand, Record, Revision};
 use crate::sources::Overlay;
+use crate::{errand, policy};
 
 /// A goal with nothing left to look up.
 pub struct Aim {
     pub kind: GoalKind,
-    /// None for a teardown.
+    /// None for a teardown or an action.
     pub material: Option<Material>,
     /// The revision that it goes back to or on with.
     pub revision: Option<u32>,
@@ -24,6 +27,10 @@ pub struct Aim {
     /// Files to use in place of the stored ones, for what has failed to go.
     pub mended: Option<Arc<dyn Files>>,
     pub warnings: Vec<Diagnostic>,
+    pub heal: Option<HealOptions>,
+    pub errand: Option<Errand>,
+    /// It goes on with the last run, and so with the remedies that were left undone.
+    pub resumes: bool,
 }
 
 pub fn material(submission: Submission, default_target: &str) -> Material {
@@ -34,6 +41,7 @@ pub fn material(submission: Submission, default_target: &str) -> Material {
         inputs: submission.inputs,
         inventory: submission.inventory,
         target: submission.target.unwrap_or_else(|| default_target.to_owned()),
+        policies: Default::default(),
     }
 }
 
@@ -45,10 +53,23 @@ pub fn not_found(name: &str) -> Error {
 impl Aim {
     fn new(kind: GoalKind) -> Self {
         let (material, revision, origin, options, mended, warnings) = Default::default();
-        Self { kind, material, revision, origin, options, mended, warnings }
+        let (heal, errand, resumes) = Default::default();
+        Self { kind, material, revision, origin, options, mended, warnings, heal, errand, resumes }
     }
 
     pub async fn of(cx: &Context, record: &Record, goal: Goal) -> Result<Self> {
+        let (mut policies, resumes) =
+            (record.policies.clone(), matches!(goal, Goal::Resume { .. }));
+        let resize = if let Goal::Scale(resize) = &goal { Some(resize.clone()) } else { None };
+        let mut aim = Self::bare(cx, record, goal).await?;
+        resize.iter().try_for_each(|resize| policy::resize(&mut policies, resize))?;
+        if let Some(material) = &mut aim.material {
+            material.policies = policies;
+        }
+        Ok(Self { resumes, ..aim })
+    }
+
+    async fn bare(cx: &Context, record: &Record, goal: Goal) -> Result<Self> {
         let name = &cx.deployment;
         let conflict =
             |message: String, help: &str| Error::new(ErrorKind::Conflict, message).help(help);
@@ -57,7 +78,9 @@ impl Aim {
                 || conflict(format!("`{name}` has been taken down"), "deploy it with `mortise up`");
             record.revision(record.revision).ok_or_else(down)
         };
-        match (goal, record.runs.last()) {
+        let last =
+            record.runs.last().filter(|run| run.status.is_unfinished()).or(record.last_change());
+        match (goal, last) {
             (Goal::Up(submission, options), _) => {
                 let live = !record.revisions.is_empty();
                 let default = if live { &record.target } else { &cx.engine.default_target };
@@ -68,7 +91,18 @@ impl Aim {
             }
             (_, None) => Err(not_found(name)),
             (Goal::Down, _) => Ok(Self::new(GoalKind::Down)),
-            (Goal::Heal, _) => Self::stored(cx, GoalKind::Heal, present()?).await,
+            (Goal::Heal(options), _) => Ok(Self {
+                heal: Some(options),
+                ..Self::stored(cx, GoalKind::Heal, present()?).await?
+            }),
+            (Goal::Scale(_), _) => Self::stored(cx, GoalKind::Scale, present()?).await,
+            (Goal::Act(options), _) => {
+                let errand = Some(errand::admit(cx, record, options).await?);
+                Ok(Self { errand, ..Self::new(GoalKind::Action) })
+            }
+            (Goal::Resume { .. }, Some(last)) if last.goal == GoalKind::Action => {
+                Ok(Self { errand: record.errand.clone(), ..Self::new(GoalKind::Action) })
+            }
             (Goal::Rollback { revision }, _) => {
                 let present = present()?.number;
                 let earlier = record.revisions.iter().rfind(|it| it.applied && it.number < present);
@@ -114,6 +148,7 @@ impl Aim {
                 .collect(),
             inventory: source.inventory.clone(),
             target: source.target.clone(),
+            policies: Default::default(),
         };
         let (material, origin) = (Some(material), revision.origin.clone());
         Ok(Self { material, origin, revision: Some(revision.number), ..Self::new(kind) })

@@ -10,7 +10,7 @@ use mortise_model::store::{Batch, Lease, StoreError};
 use mortise_service::{Event, EventKind, Time};
 use tokio::sync::Notify;
 
-use crate::record::{Entry, Record};
+use crate::record::{Ending, Entry, Record};
 use crate::{Engine, locked, to_json, views};
 
 pub struct Journal {
@@ -50,6 +50,11 @@ impl Pending {
         }
     }
 
+    pub fn end_run(&mut self, ending: Ending) {
+        self.event(EventKind::RunEnded { status: ending.status, undone_by: ending.undone_by });
+        self.entry(Entry::RunEnded(ending));
+    }
+
     pub fn event(&mut self, kind: EventKind) {
         self.record.last_event += 1;
         let number = self.record.last_event;
@@ -73,6 +78,10 @@ impl Journal {
             durable: Mutex::new(Ok(0)),
             committed: Notify::new(),
         })
+    }
+
+    pub fn lease(&self) -> &Lease {
+        &self.lease
     }
 
     pub fn read<T>(&self, look: impl FnOnce(&Record) -> T) -> T {
@@ -128,6 +137,11 @@ impl Journal {
         }
     }
 
+    /// For a few writes with no run to go with them.
+    pub async fn commit_now(&self) -> Result<(), StoreError> {
+        self.commit().await.map(drop)
+    }
+
     async fn commit(&self) -> Result<u64, StoreError> {
         let (batch, writes) = {
             let pending = &mut *locked(&self.pending);
@@ -139,6 +153,9 @@ impl Journal {
             }
             pending.entry(Entry::Counted(pending.record.last_event));
             pending.batch.summary = views::summary(&pending.record).as_ref().map(to_json);
+            pending.batch.unfinished =
+                pending.record.runs.last().is_some_and(|run| run.status.is_unfinished());
+            pending.batch.watched = pending.record.watched;
             (std::mem::take(&mut pending.batch), pending.writes)
         };
         self.engine.store.commit(&self.lease, batch).await.map(|()| writes)

@@ -1,4 +1,4 @@
-//! Check, plan and run.
+//! Check, plan, run and watch.
 //!
 //! The engine knows no resource type, cloud, file format, SQL or wasmtime. It sees the traits of
 //! `mortise-model`, so a simulator can drive it as well as the real world can.
@@ -9,6 +9,7 @@ mod catalogue;
 mod check;
 mod context;
 mod drift;
+mod errand;
 mod explain;
 mod goal;
 mod graph;
@@ -17,7 +18,10 @@ mod launch;
 mod login;
 mod online;
 mod plan;
+mod policy;
+mod prune;
 mod record;
+mod recovery;
 mod retry;
 mod run;
 mod saved;
@@ -27,6 +31,7 @@ mod service;
 mod sources;
 mod target;
 mod views;
+mod watch;
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Deref;
@@ -43,7 +48,8 @@ use mortise_service::Run;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use serde::Serialize;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::Semaphore;
+use tokio::sync::watch::{Receiver, Sender};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -85,9 +91,11 @@ pub struct Shared {
     random: Mutex<StdRng>,
     /// How to cancel each run of this process.
     active: Mutex<HashMap<DeploymentName, CancellationToken>>,
-    followers: Mutex<HashMap<DeploymentName, watch::Sender<()>>>,
+    followers: Mutex<HashMap<DeploymentName, Sender<()>>>,
     /// Runs of this process whose end the store could not take.
     unrecorded: Mutex<HashMap<DeploymentName, Run>>,
+    attempts: recovery::Attempts,
+    observer: watch::Observer,
     draining: CancellationToken,
     tasks: TaskTracker,
 }
@@ -132,6 +140,8 @@ impl Engine {
             active: Mutex::default(),
             followers: Mutex::default(),
             unrecorded: Mutex::default(),
+            attempts: Default::default(),
+            observer: Default::default(),
             draining: CancellationToken::new(),
             tasks: TaskTracker::new(),
         }))
@@ -141,7 +151,7 @@ impl Engine {
         format!("{:032x}", locked(&self.random).random::<u128>())
     }
 
-    fn follow(&self, name: &DeploymentName) -> watch::Receiver<()> {
+    fn follow(&self, name: &DeploymentName) -> Receiver<()> {
         let mut followers = locked(&self.followers);
         followers.retain(|_, news| news.receiver_count() > 0);
         followers.entry(name.clone()).or_default().subscribe()
@@ -168,6 +178,10 @@ type Found<T> = Result<T, Box<Diagnostic>>;
 /// A panic in one task fails that task's resource, and must not take the others with it.
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn host_name() -> String {
+    hostname::get().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 fn to_json(value: &impl Serialize) -> String {

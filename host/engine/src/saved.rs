@@ -11,7 +11,10 @@ use mortise_model::files::{Bundle, Files};
 use mortise_model::ids::PlanId;
 use mortise_model::inventory::Inventory;
 use mortise_model::store::{Record, StoreError, StoreResult};
-use mortise_service::{Error, ErrorKind, Goal, Plan, Result, Submission, Time, UpOptions};
+use mortise_service::{
+    ActOptions, Error, ErrorKind, Goal, HealOptions, Plan, Resize, Result, Submission, Time,
+    UpOptions,
+};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -45,7 +48,9 @@ enum SavedGoal {
     Down,
     Resume,
     Rollback(Option<u32>),
-    Heal,
+    Heal(HealOptions),
+    Scale(Resize),
+    Act(ActOptions),
 }
 
 pub fn decode<T: DeserializeOwned>(stored: impl AsRef<[u8]>) -> StoreResult<T> {
@@ -71,7 +76,9 @@ pub async fn save(engine: &Engine, goal: Goal, proposal: Proposal) -> Result<Pla
         Goal::Down => SavedGoal::Down,
         Goal::Resume { .. } => SavedGoal::Resume,
         Goal::Rollback { revision } => SavedGoal::Rollback(revision),
-        Goal::Heal => SavedGoal::Heal,
+        Goal::Heal(options) => SavedGoal::Heal(options),
+        Goal::Scale(resize) => SavedGoal::Scale(resize),
+        Goal::Act(options) => SavedGoal::Act(options),
     };
     let Proposal { cx, mut plan, files, .. } = proposal;
     let key = id_prefix(0) + &engine.fresh_id()[..22];
@@ -114,7 +121,9 @@ impl Saved {
             SavedGoal::Down => Goal::Down,
             SavedGoal::Resume => Goal::Resume { mended: Some(files) },
             SavedGoal::Rollback(revision) => Goal::Rollback { revision },
-            SavedGoal::Heal => Goal::Heal,
+            SavedGoal::Heal(options) => Goal::Heal(options),
+            SavedGoal::Scale(resize) => Goal::Scale(resize),
+            SavedGoal::Act(options) => Goal::Act(options),
         })
     }
 }

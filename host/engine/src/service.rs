@@ -1,28 +1,33 @@
 //! The engine as a `Service`.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use futures::future::join_all;
 use indexmap::IndexMap;
 use mortise_model::ids::PlanId;
+use mortise_model::peers::Topic;
+use mortise_model::shell::{Inputs, Outputs, Shell};
 use mortise_model::store::{Holder, StoreError};
-use mortise_model::{DeploymentName, Json};
+use mortise_model::{Address, DeploymentName, Json};
 use mortise_service::{
     Caller, CheckReport, DeploymentStatus, Drift, Error, ErrorKind, Event, Explanation, Goal,
-    History, Host, Order, Plan, PluginCall, Result, Run, RunStatus, Service, Started, Status,
-    Submission, Summary, TargetDetails, TargetInfo, TargetTest, Work,
+    Health, History, Host, Order, Plan, PluginCall, Pruned, Resize, Result, Run, RunStatus, Series,
+    Service, Started, Status, Submission, Summary, TargetDetails, TargetInfo, TargetTest, Time,
+    Triggered,
 };
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep_until};
 
 use crate::context::Context;
 use crate::goal::{material, not_found};
+use crate::plan::Mandate;
+use crate::policy::{Case, judge_webhook};
 use crate::record::Record;
 use crate::saved::decode;
-use crate::{Engine, audit, check, drift, explain, launch, locked, plan, saved, target, views};
-
-/// How often to look for what another process has written.
-const POLL: Duration = Duration::from_millis(100);
+use crate::{
+    Engine, audit, check, drift, errand, explain, launch, locked, plan, prune, recovery, saved,
+    target, views, watch,
+};
 
 impl Engine {
     /// Empty for a name that has never run.
@@ -63,20 +68,6 @@ impl Engine {
         }
         Ok((record, holder))
     }
-
-    async fn resume_interrupted(&self, name: DeploymentName) -> Result<DeploymentName> {
-        let record = self.record(&name).await?;
-        let who = record.runs.last().map(|run| run.who.clone()).unwrap_or_default();
-        let caller = Caller { name: who, targets: record.progress.targets };
-        let work = Work::Goal { goal: Goal::Resume { mended: None }, approved: None };
-        let started =
-            self.start(&caller, &name, Order { work, rollback: record.progress.rollback }).await;
-        if let Err(error) = &started {
-            let cause = error.diagnostics.first().map(|found| found.message.as_str());
-            tracing::warn!(deployment = %name, %error, cause, "could not resume");
-        }
-        started.map(|_| name)
-    }
 }
 
 #[async_trait]
@@ -103,8 +94,14 @@ impl Service for Engine {
         goal: Goal,
         save: bool,
     ) -> Result<Plan> {
-        let proposal =
-            plan::propose(self, caller, name, self.record(name).await?, goal.clone()).await?;
+        let proposal = plan::propose(
+            self,
+            &Mandate::of(caller.clone()),
+            name,
+            self.record(name).await?,
+            goal.clone(),
+        )
+        .await?;
         if save { saved::save(self, goal, proposal).await } else { Ok(proposal.plan) }
     }
 
@@ -144,7 +141,27 @@ impl Service for Engine {
     async fn status(&self, name: &DeploymentName) -> Result<Status> {
         let (record, holder) = self.inspect(name).await?;
         let run = record.runs.last().ok_or_else(|| not_found(name.as_str()))?;
-        Ok(views::status(&record, run, holder))
+        let health =
+            if record.watched { watch::latest(self, name, run.number).await? } else { None };
+        Ok(Status { health, ..views::status(&record, run, holder) })
+    }
+
+    async fn metrics(&self, name: &DeploymentName) -> Result<Vec<Series>> {
+        self.store.summary(name).await?.ok_or_else(|| not_found(name.as_str()))?;
+        watch::series(self, name).await
+    }
+
+    async fn attach(
+        &self,
+        caller: &Caller,
+        name: &DeploymentName,
+        resource: &Address,
+        shell: Shell,
+        inputs: Inputs,
+    ) -> Result<Outputs> {
+        let (record, _) = self.inspect(name).await?;
+        let cx = Context::new(self, caller, name.as_str(), &record, false);
+        errand::attach(&cx, &record, resource, shell, inputs).await
     }
 
     async fn outputs(&self, name: &DeploymentName, reveal: bool) -> Result<IndexMap<String, Json>> {
@@ -171,6 +188,7 @@ impl Service for Engine {
         wait: Duration,
     ) -> Result<Vec<Event>> {
         let (deadline, mut news) = (Instant::now() + wait, self.follow(name));
+        let mut from_others = self.store.news(Topic::Deployment(name));
         let mut events = self.store.events(name, after, limit).await?;
         if events.is_empty() && self.store.summary(name).await?.is_none() {
             return Err(not_found(name.as_str()));
@@ -178,8 +196,12 @@ impl Service for Engine {
         let mut woken = false;
         while events.is_empty() && !woken && Instant::now() < deadline {
             let here = || locked(&self.active).contains_key(name);
-            let until = if here() { deadline } else { deadline.min(Instant::now() + POLL) };
-            woken = timeout_at(until, news.changed()).await.is_ok() && !here();
+            tokio::select! {
+                biased;
+                _ = news.changed() => woken = !here(),
+                () = sleep_until(deadline) => {}
+                () = &mut from_others, if !here() => from_others = self.store.news(Topic::Deployment(name)),
+            }
             events = self.store.events(name, after, limit).await?;
         }
         Ok(events.into_iter().map(decode).collect::<Result<_, _>>()?)
@@ -224,17 +246,57 @@ impl Service for Engine {
 #[async_trait]
 impl Host for Engine {
     async fn recover(&self) -> Result<Vec<DeploymentName>> {
-        let (mut after, mut interrupted) = (String::new(), Vec::new());
-        loop {
-            let page = self.list(&after, 500).await?;
-            let Some(last) = page.last() else { break };
-            after = last.name.to_string();
-            interrupted
-                .extend(page.into_iter().filter(|it| it.status == DeploymentStatus::Interrupted));
+        recovery::recover(self).await
+    }
+
+    async fn watch(&self, round: Duration) {
+        self.draining.run_until_cancelled(watch::supervise(self, round)).await;
+    }
+
+    async fn health_of(&self, deployments: &[Summary]) -> Result<BTreeMap<String, Health>> {
+        watch::latest_of_all(
+            self,
+            deployments.iter().map(|it| (it.name.as_str(), it.last_run)).collect(),
+        )
+        .await
+    }
+
+    async fn webhook_secret(&self, name: &DeploymentName, policy: &str) -> Result<Option<String>> {
+        Ok(self
+            .record(name)
+            .await?
+            .policies
+            .get(policy)
+            .and_then(|it| it.scaling()?.webhook.clone()))
+    }
+
+    async fn trigger(
+        &self,
+        name: &DeploymentName,
+        resize: &Resize,
+        message: &str,
+    ) -> Result<Triggered> {
+        let (record, wanted) =
+            (self.record(name).await?, resize.policy.as_deref().unwrap_or_default());
+        let found =
+            record.policies.get(wanted).and_then(|policy| Some((policy, policy.scaling()?)));
+        let missing =
+            || Error::new(ErrorKind::NotFound, format!("`{name}` has no policy `{wanted}`"));
+        let (policy, scaling) = found.ok_or_else(missing)?;
+        if record.runs.last().is_some_and(|run| run.status.is_unfinished()) {
+            return Err(
+                Error::new(ErrorKind::Busy, "a run is under way").help("send it again later")
+            );
         }
-        let resumed =
-            join_all(interrupted.into_iter().map(|it| self.resume_interrupted(it.name))).await;
-        Ok(resumed.into_iter().flatten().collect())
+        let case = Case { name: wanted, policy, record: &record, now: Time::now() };
+        let ruling = judge_webhook(&case, scaling, resize, message)?;
+        let decision = ruling.decision.clone();
+        let started = launch::enact(self, name, &record, ruling).await?;
+        Ok(Triggered { decision, run: started.map(|started| started.run.number) })
+    }
+
+    async fn prune(&self, before: Time) -> Result<Pruned> {
+        prune::prune(self, before).await
     }
 
     async fn drain(&self) {

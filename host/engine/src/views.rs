@@ -8,9 +8,12 @@ use mortise_service::{
     RunStatus, Status, Summary, Time,
 };
 
+use crate::policy::Case;
 use crate::record::{Object, Record};
+use crate::saved::decode;
 
-fn deployment_status(run: &Run) -> DeploymentStatus {
+fn deployment_status(record: &Record, last: &Run) -> DeploymentStatus {
+    let run = record.last_change().filter(|_| !last.status.is_unfinished()).unwrap_or(last);
     match run.status {
         RunStatus::Running => DeploymentStatus::Running,
         RunStatus::Succeeded if run.goal == GoalKind::Down => DeploymentStatus::Destroyed,
@@ -25,12 +28,18 @@ pub fn summary(record: &Record) -> Option<Summary> {
     let run = record.runs.last()?;
     Some(Summary {
         name: run.deployment.clone(),
-        status: deployment_status(run),
+        status: deployment_status(record, run),
         target: record.target.clone(),
         revision: record.revision,
         resources: record.objects.len(),
         last_run: run.number,
         updated: Time::now(),
+    })
+}
+
+pub fn is_unfinished(summary: &str) -> bool {
+    decode(summary).is_ok_and(|it: Summary| {
+        matches!(it.status, DeploymentStatus::Running | DeploymentStatus::Interrupted)
     })
 }
 
@@ -54,11 +63,12 @@ pub fn status(record: &Record, run: &Run, holder: Option<Holder>) -> Status {
             depends_on: outline.depends_on.clone(),
             outputs: Json::Object(Default::default()),
             error: record.progress.failed.get(&outline.name).cloned(),
+            actions: Vec::new(),
         }
     }));
     Status {
         name: run.deployment.clone(),
-        status: deployment_status(run),
+        status: deployment_status(record, run),
         target: record.target.clone(),
         revision: record.revision,
         origin: record.revision(record.revision).and_then(|revision| revision.origin.clone()),
@@ -68,6 +78,10 @@ pub fn status(record: &Record, run: &Run, holder: Option<Holder>) -> Status {
         outputs: outputs(record, false),
         plugins: record.pins.iter().map(|(name, pin)| (name.clone(), pin.digest.clone())).collect(),
         last_event: record.last_event,
+        health: None,
+        policies: (record.policies.iter())
+            .map(|(name, policy)| Case { name, policy, record, now: Time::now() }.status())
+            .collect(),
     }
 }
 
@@ -108,6 +122,7 @@ fn existing(record: &Record, run: &Run, object: &Object) -> ResourceStatus {
             .collect(),
         outputs: object.outputs.masked(),
         error: record.progress.failed.get(address).cloned(),
+        actions: placement.actions.clone(),
     }
 }
 

@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use mortise_model::diagnostic::nearest;
-use mortise_model::{Diagnostic, Json, Span};
+use mortise_model::{Diagnostic, Json, Span, duration};
 
 use crate::document::{Content, Entry, Node};
-use crate::duration;
 
 /// What is wrong with the files read so far.
 #[derive(Default)]

@@ -8,7 +8,6 @@ mod cloudformation;
 mod cloudify;
 mod convert;
 pub mod document;
-mod duration;
 mod entry;
 mod fields;
 mod folder;

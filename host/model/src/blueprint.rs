@@ -28,6 +28,8 @@ pub struct Blueprint {
     pub outputs: IndexMap<String, Output>,
     /// Computed from the inputs before anything is made, for the errors that they give.
     pub rules: Vec<Expr>,
+    /// Each is a map of settings, computed from the inputs. See [`crate::policy`].
+    pub policies: IndexMap<String, Spanned<Expr>>,
     /// What expressions see as `inventory`, if one was given.
     pub inventory: Option<Value>,
 }
@@ -37,14 +39,16 @@ impl Blueprint {
     pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
         let outputs = self.outputs.values().map(|output| &output.value);
         let resources = self.resources.values().flat_map(|resource| resource.expressions());
-        resources.chain(outputs).chain(&self.rules)
+        let policies = self.policies.values().map(|policy| &policy.value);
+        resources.chain(outputs).chain(&self.rules).chain(policies)
     }
 
     pub fn expressions_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
         let outputs = self.outputs.values_mut().map(|output| &mut output.value);
         let resources =
             self.resources.values_mut().flat_map(|it| Arc::make_mut(it).expressions_mut());
-        resources.chain(outputs).chain(&mut self.rules)
+        let policies = self.policies.values_mut().map(|policy| &mut policy.value);
+        resources.chain(outputs).chain(&mut self.rules).chain(policies)
     }
 }
 

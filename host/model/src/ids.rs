@@ -58,6 +58,15 @@ text_id! {
     Digest
 }
 
+impl Address {
+    /// Whether `name` is this address, or that of its group or of a module around it.
+    pub fn is_within(&self, name: &str) -> bool {
+        self.0
+            .strip_prefix(name)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with(['[', '.']))
+    }
+}
+
 impl Digest {
     pub fn of(content: &[u8]) -> Self {
         Self::new(format!("sha256:{}", hex::encode(Sha256::digest(content))))

@@ -5,6 +5,7 @@
 
 pub mod blueprint;
 pub mod diagnostic;
+pub mod duration;
 pub mod expr;
 pub mod failure;
 pub mod files;
@@ -16,8 +17,11 @@ pub mod limits;
 pub mod machine;
 pub mod manifest;
 pub mod pasted;
+pub mod peers;
 pub mod plugin;
+pub mod policy;
 pub mod review;
+pub mod shell;
 pub mod signals;
 pub mod store;
 pub mod target;

@@ -7,6 +7,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::jump::Jumps;
+use crate::shell::{Inputs, Outputs, Shell};
 use crate::target::Target;
 use crate::{Diagnostic, Failure, ObjectId};
 
@@ -137,6 +138,34 @@ pub enum Sudo {
     Refused,
 }
 
+/// How busy a machine is. What its system does not tell is none.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Vitals {
+    pub ticks: Option<Ticks>,
+    /// Over the last minute.
+    pub load: Option<f64>,
+    /// The percentage that is not available to a new program.
+    pub memory: Option<f64>,
+    /// The percentage in use, of the fuller of `/` and the login user's home.
+    pub disk: Option<f64>,
+}
+
+/// The time of all its processors since it booted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Ticks {
+    pub busy: u64,
+    pub all: u64,
+}
+
+impl Ticks {
+    /// As a percentage. None if the machine has booted again in between.
+    pub fn busy_since(self, earlier: Self) -> Option<f64> {
+        let all = self.all.checked_sub(earlier.all).filter(|all| *all > 0)?;
+        let busy = self.busy.checked_sub(earlier.busy)?.min(all);
+        Some(100.0 * busy as f64 / all as f64)
+    }
+}
+
 /// What the host would offer to a machine that a provider made.
 #[derive(Default)]
 pub struct Offer {
@@ -175,6 +204,12 @@ pub trait Workplace: Send + Sync {
 
     /// Leaves nothing on the machine. It tries `sudo` only if asked, since a refusal is logged.
     async fn survey(&self, sudo: bool, programs: &[String]) -> Result<Survey, Failure>;
+
+    /// Leaves nothing on the machine. Success shows that the machine answers now.
+    async fn vitals(&self) -> Result<Vitals, Failure>;
+
+    /// Starts in the folder if that exists, and otherwise in the login user's home.
+    async fn attach(&self, shell: Shell, inputs: Inputs) -> Result<Outputs, Failure>;
 
     async fn run(&self, command: Command) -> Result<Exit, Failure>;
 

@@ -32,6 +32,7 @@ pub struct TypeSpec {
     /// resources can refer to each other through it. On a machine, one marked `"x-address": true`
     /// says that it exists already, and is the only address at which the host will log in.
     /// One marked `"x-public": true` can be read by others, so a secret in it gets a warning.
+    /// Each key of a map marked `"x-actions": true` is an action, which takes any arguments.
     pub config: Json,
     /// JSON Schema of the outputs. One marked `"x-secret": true` is masked wherever it goes.
     pub outputs: Json,
@@ -40,6 +41,9 @@ pub struct TypeSpec {
     /// The other calls that do anything, besides `diff`.
     #[serde(default)]
     pub hooks: Vec<Hook>,
+    /// What a user can ask of it by name.
+    #[serde(default)]
+    pub actions: IndexMap<String, ActionSpec>,
     /// Other names that it answers to, such as `AWS::S3::Bucket`.
     #[serde(default)]
     pub aliases: Vec<String>,
@@ -59,6 +63,14 @@ pub struct TypeSpec {
     /// of the others.
     #[serde(default)]
     pub examples: Vec<Json>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ActionSpec {
+    pub description: String,
+    /// The names of those that it may be given. Each is text.
+    pub arguments: Vec<String>,
 }
 
 /// The type and the output that an example's `${{ TYPE.OUTPUT }}` refers to.
@@ -104,6 +116,7 @@ pub enum Hook {
     Preflight,
     Review,
     Console,
+    Metrics,
     /// One that a later contract added.
     #[serde(other)]
     Other,
@@ -117,7 +130,8 @@ pub struct Capabilities {
     pub hosts: Vec<String>,
     /// Cloud services for which the host signs its requests.
     pub clouds: Vec<CloudAccess>,
-    /// It may run commands on the machine that `on` names, during steps.
+    /// It may run commands on the machine that `on` names, during steps, actions and
+    /// `metrics`.
     pub exec: bool,
     /// It may run them during `read` and `preflight` too, where the host cannot tell whether
     /// they change anything.

@@ -64,6 +64,11 @@ pub struct Reach {
 pub trait Observer: Send + Sync {
     fn log(&self, line: &str);
     fn used(&self, call: CapabilityCall);
+
+    /// Asked as a request leaves. False while another process may have taken the run over.
+    fn may_act(&self) -> bool {
+        true
+    }
 }
 
 /// One use of a capability, allowed or not.
@@ -118,6 +123,15 @@ pub enum Effect {
     Replace,
 }
 
+/// An action, as somebody asked for it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Invocation {
+    pub name: String,
+    pub arguments: BTreeMap<String, String>,
+}
+
+pub type Metrics = BTreeMap<String, f64>;
+
 /// What `read` saw.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Observed {
@@ -155,6 +169,9 @@ pub trait Plugin: Send + Sync {
     ) -> Result<Vec<Finding>, Failure>;
     /// What a machine has printed on its console. None if the plugin does not export it.
     async fn console(&self, request: &Request, reach: &Reach) -> Result<Option<String>, Failure>;
+    async fn act(&self, action: &Invocation, request: &Request, reach: &Reach) -> Outcome;
+    /// None if the object has none, and will have none until its config changes.
+    async fn metrics(&self, request: &Request, reach: &Reach) -> Result<Option<Metrics>, Failure>;
     /// Gives the state unchanged if the plugin does not export it.
     async fn migrate(&self, request: &Request, from: &str, reach: &Reach) -> Result<Json, Failure>;
 }

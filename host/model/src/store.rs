@@ -10,6 +10,7 @@ use bytes::Bytes;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::peers::Peers;
 use crate::{DeploymentName, Digest};
 
 /// Who is running a deployment.
@@ -41,6 +42,10 @@ pub struct Batch {
     pub events: Vec<(u64, String)>,
     /// JSON text that replaces the deployment's line in listings.
     pub summary: Option<String>,
+    /// With a summary: a run has begun, and is for some process to finish.
+    pub unfinished: bool,
+    /// With a summary: it has something for a server to watch.
+    pub watched: bool,
 }
 
 /// A value in a collection of small records, such as tokens or host keys.
@@ -66,7 +71,7 @@ pub enum StoreError {
 pub type StoreResult<T> = Result<T, StoreError>;
 
 #[async_trait]
-pub trait Store: Send + Sync {
+pub trait Store: Peers {
     /// Fails at once with `Held` while a live process has the lease.
     async fn acquire(&self, deployment: &DeploymentName, holder: Holder) -> StoreResult<Lease>;
     /// Frees the lease even when nothing can be written.
@@ -85,6 +90,8 @@ pub trait Store: Send + Sync {
         after: u64,
         limit: usize,
     ) -> StoreResult<Vec<String>>;
+    /// Deletes the events whose numbers are below `before`, and says how many those were.
+    async fn drop_events(&self, deployment: &DeploymentName, before: u64) -> StoreResult<u64>;
     /// None until a commit has written one.
     async fn summary(&self, deployment: &DeploymentName) -> StoreResult<Option<String>>;
     /// Up to `limit` summaries of the deployments whose names sort after `after`, in order.

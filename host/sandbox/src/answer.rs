@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use mortise_model::plugin::{Outcome, Wake};
+use mortise_model::plugin::{Metrics, Outcome, Wake};
 use mortise_model::{Failure, FailureKind, Json};
 use serde::de::DeserializeOwned;
 
 use crate::bindings::types;
 use crate::limit::Breach;
+use crate::manifest::is_name;
 use crate::scope::{Scope, printable};
 
 pub(crate) fn within_limit<'a>(
@@ -29,6 +30,17 @@ pub(crate) fn json<T: DeserializeOwned>(scope: &Scope, text: &String) -> Result<
         Failure::new(FailureKind::Fatal, printable(&message))
             .hint("this is a fault in the plugin, so tell its author")
     })
+}
+
+/// They are stored every round, and their names become labels.
+pub(crate) fn metrics(scope: &Scope, metrics: &Metrics) -> Result<(), Failure> {
+    const MOST: usize = 32;
+    let fault = match metrics.keys().find(|name| !is_name(name, "_")) {
+        Some(_) => "a name that is not up to 64 letters, digits and `_`".to_owned(),
+        None if metrics.len() > MOST => format!("more than {MOST} of them"),
+        None => return Ok(()),
+    };
+    Err(Failure::new(FailureKind::Fatal, format!("{} gave {fault}", scope.plugin())))
 }
 
 pub(crate) fn failure(scope: &Scope, failure: types::Failure) -> Failure {

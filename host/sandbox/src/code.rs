@@ -30,7 +30,9 @@ const LIFECYCLE: [&str; 10] = [
     "read",
 ];
 /// Each interface with its function.
-const OPTIONAL: [(&str, &str); 4] = [
+const OPTIONAL: [(&str, &str); 6] = [
+    ("actions", "act"),
+    ("metrics", "metrics"),
     ("preflight", "preflight"),
     ("review", "review"),
     ("console", "console"),

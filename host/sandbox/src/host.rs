@@ -6,7 +6,7 @@ use mortise_model::target::Signer;
 use mortise_model::{Failure, Limits};
 
 use crate::cache::Cache;
-use crate::capability::http::Connections;
+use crate::capability::http::{Batches, Connections};
 use crate::directory::Settings;
 use crate::grant::Grants;
 use crate::runtime::Runtime;
@@ -17,6 +17,7 @@ pub(crate) struct Host {
     pub cache: Cache,
     pub grants: Grants,
     pub connections: Connections,
+    pub batches: Batches,
     runtime: OnceLock<Result<Runtime, Failure>>,
 }
 
@@ -28,6 +29,7 @@ impl Host {
             cache: Cache::open(&settings.cache_dir),
             grants: Grants::new(settings.grants_file.clone()),
             connections: Connections::default(),
+            batches: Batches::default(),
             runtime: OnceLock::new(),
         }
     }

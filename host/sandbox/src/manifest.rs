@@ -34,6 +34,11 @@ fn check(manifest: &Manifest) -> Result<(), String> {
                 "the type name `{name}` must be up to 64 letters, digits, `_`, `.` and `-`, starting with a letter"
             ));
         }
+        if let Some(action) = spec.actions.keys().find(|action| !is_name(action, "-_")) {
+            return Err(format!(
+                "the action `{action}` must be up to 64 letters, digits, `_` and `-`"
+            ));
+        }
         for (part, schema) in [("config", &spec.config), ("outputs", &spec.outputs)] {
             check_schema(schema)
                 .map_err(|fault| format!("`{part}` of type `{name}` is no JSON Schema: {fault}"))?;

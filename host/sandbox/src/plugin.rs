@@ -5,7 +5,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use bytes::Bytes;
 use mortise_model::manifest::{Capabilities, Manifest, Step};
-use mortise_model::plugin::{Diff, Finding, Observed, Outcome, Plugin, Reach, Request};
+use mortise_model::plugin::{
+    Diff, Finding, Invocation, Metrics, Observed, Outcome, Plugin, Reach, Request,
+};
 use mortise_model::review::Review;
 use mortise_model::{Digest, Failure, FailureKind, Json};
 use serde::Serialize;
@@ -164,6 +166,24 @@ impl Plugin for Sandboxed {
             return Ok(None);
         }
         self.ask(self.scope("console", Mode::Look, reach), (encode(request)?,)).await
+    }
+
+    async fn act(&self, action: &Invocation, request: &Request, reach: &Reach) -> Outcome {
+        let scope = self.scope("act", Mode::Change, reach);
+        let outcome = async {
+            let arguments = (encode(request)?, action.name.as_str(), encode(&action.arguments)?);
+            answer::outcome(&scope, self.call(&scope, arguments).await?)
+        };
+        outcome.await.unwrap_or_else(|failure| Outcome::Failed { state: None, failure })
+    }
+
+    async fn metrics(&self, request: &Request, reach: &Reach) -> Result<Option<Metrics>, Failure> {
+        if !self.exports("metrics").await? {
+            return Ok(None);
+        }
+        let scope = self.scope("metrics", Mode::Watch, reach);
+        let metrics: Option<Metrics> = self.ask(scope.clone(), (encode(request)?,)).await?;
+        metrics.iter().try_for_each(|metrics| answer::metrics(&scope, metrics)).map(|()| metrics)
     }
 
     async fn migrate(&self, request: &Request, from: &str, reach: &Reach) -> Result<Json, Failure> {

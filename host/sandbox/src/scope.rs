@@ -18,6 +18,8 @@ pub(crate) enum Mode {
     Pure,
     /// Also whatever only looks.
     Look,
+    /// Also commands on the machine. Nobody has been promised that they change nothing.
+    Watch,
     /// The whole grant.
     Change,
 }

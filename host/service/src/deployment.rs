@@ -4,7 +4,7 @@ use mortise_model::{Address, DeploymentName, Diagnostic, Digest, Json, ObjectId}
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Plan, Time};
+use crate::{Health, Plan, PolicyStatus, Time};
 
 /// A deployment's line in a listing.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -48,6 +48,9 @@ pub struct Status {
     pub plugins: IndexMap<String, Digest>,
     /// The number of the last event that this reflects.
     pub last_event: u64,
+    /// Null until a server has looked at it.
+    pub health: Option<Health>,
+    pub policies: Vec<PolicyStatus>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -63,6 +66,8 @@ pub struct ResourceStatus {
     pub depends_on: Vec<Address>,
     pub outputs: Json,
     pub error: Option<Diagnostic>,
+    /// What can be run on it by name.
+    pub actions: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -90,6 +95,8 @@ pub struct Run {
     pub revision: u32,
     pub status: RunStatus,
     pub who: String,
+    /// The policy that started it. Null if a person did.
+    pub policy: Option<String>,
     pub started: Time,
     pub ended: Option<Time>,
     /// The number of its `run_started` event.
@@ -107,6 +114,9 @@ pub enum GoalKind {
     Down,
     Rollback,
     Heal,
+    Scale,
+    /// However it ends, the deployment keeps the status that it had.
+    Action,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -117,6 +127,13 @@ pub enum RunStatus {
     Failed,
     Cancelled,
     Interrupted,
+}
+
+impl RunStatus {
+    /// Some process has it, or a server will resume it.
+    pub fn is_unfinished(self) -> bool {
+        matches!(self, Self::Running | Self::Interrupted)
+    }
 }
 
 /// A run that has just begun, and what it will do.

@@ -2,9 +2,9 @@ use mortise_model::{Address, Diagnostic};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Action, GoalKind, RunStatus, Time};
+use crate::{Action, Decision, GoalKind, RunStatus, Time};
 
-/// Something that happened in a run.
+/// Something that happened in a run, or that a policy decided.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Event {
     /// Rises by one from 1, over all of a deployment's runs.
@@ -15,8 +15,8 @@ pub struct Event {
     pub kind: EventKind,
 }
 
-/// A `step` is one of a plugin's (`create`, `configure`, `start`, `stop`, `update`, `delete`) or
-/// the engine's `ready`. Later releases may add kinds, which a client should pass over.
+/// A `step` is one of a plugin's (`create`, `configure`, `start`, `stop`, `update`, `delete`),
+/// `action`, or the engine's `ready`. Later releases may add kinds, which a client should pass over.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum EventKind {
@@ -74,6 +74,8 @@ pub enum EventKind {
         status: RunStatus,
         undone_by: Option<u32>,
     },
+    /// One that starts no run has the number of the run before it.
+    PolicyDecided(Decision),
     #[serde(other)]
     #[schemars(skip)]
     Other,

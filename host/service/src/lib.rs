@@ -10,6 +10,7 @@ mod deployment;
 mod error;
 mod event;
 mod explanation;
+mod health;
 mod pages;
 mod plan;
 mod plugins;
@@ -18,17 +19,20 @@ mod request;
 mod target;
 mod time;
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use indexmap::IndexMap;
-use mortise_model::{DeploymentName, Json, ids::PlanId};
+use mortise_model::shell::{Inputs, Outputs, Shell};
+use mortise_model::{Address, DeploymentName, Json, ids::PlanId};
 
 pub use crate::check::*;
 pub use crate::deployment::*;
 pub use crate::error::*;
 pub use crate::event::*;
 pub use crate::explanation::*;
+pub use crate::health::*;
 pub use crate::pages::DiagnosticPage;
 pub use crate::plan::*;
 pub use crate::plugins::*;
@@ -70,6 +74,19 @@ pub trait Service: Send + Sync {
     async fn list(&self, after: &str, limit: usize) -> Result<Vec<Summary>>;
 
     async fn status(&self, name: &DeploymentName) -> Result<Status>;
+
+    /// What servers have sampled lately. Empty if none has watched it.
+    async fn metrics(&self, name: &DeploymentName) -> Result<Vec<Series>>;
+
+    /// Opens a shell on a machine, or in the folder of a resource that is on one.
+    async fn attach(
+        &self,
+        caller: &Caller,
+        name: &DeploymentName,
+        resource: &Address,
+        shell: Shell,
+        inputs: Inputs,
+    ) -> Result<Outputs>;
 
     async fn outputs(&self, name: &DeploymentName, reveal: bool) -> Result<IndexMap<String, Json>>;
 
@@ -117,6 +134,27 @@ pub trait Service: Send + Sync {
 pub trait Host: Service {
     /// Resumes every run whose process died or drained, and gives the deployments' names.
     async fn recover(&self) -> Result<Vec<DeploymentName>>;
+
+    /// Watches this server's share of the deployments, and applies their policies, until it
+    /// drains. It looks once a `round`, or more often where a policy asks.
+    async fn watch(&self, round: Duration);
+
+    /// What was last seen of those that are watched, by name.
+    async fn health_of(&self, deployments: &[Summary]) -> Result<BTreeMap<String, Health>>;
+
+    /// None if there is no such `scale` policy, or it has no `webhook`.
+    async fn webhook_secret(&self, name: &DeploymentName, policy: &str) -> Result<Option<String>>;
+
+    /// Puts a signed message's request to the policy that `resize` names.
+    async fn trigger(
+        &self,
+        name: &DeploymentName,
+        resize: &Resize,
+        message: &str,
+    ) -> Result<Triggered>;
+
+    /// Deletes the events and the plugins' audit from before then.
+    async fn prune(&self, before: Time) -> Result<Pruned>;
 
     /// Refuses new runs, lets the calls under way return, and leaves each run for `recover`.
     async fn drain(&self);

@@ -48,6 +48,8 @@ pub struct PlannedChange {
 pub enum Action {
     /// The object stays as it is. In a plan, it is only renamed or adopted.
     Keep,
+    /// One of its actions is run.
+    Act,
     /// An earlier run left it part of the way.
     Finish,
     /// In place.

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -6,6 +7,7 @@ use mortise_model::files::Files;
 use mortise_model::ids::PlanId;
 use mortise_model::inventory::Inventory;
 use mortise_model::{Address, Digest};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Who is asking.
@@ -46,8 +48,53 @@ pub enum Goal {
     Rollback {
         revision: Option<u32>,
     },
-    /// The present revision again, which repairs drift.
-    Heal,
+    /// The present revision again, which repairs drift and restarts what fails its check.
+    Heal(HealOptions),
+    /// The present revision, with another value for an input that a policy scales.
+    Scale(Resize),
+    Act(ActOptions),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct HealOptions {
+    /// What to do to resources, groups or modules, whatever their checks say.
+    pub remedies: IndexMap<Address, Remedy>,
+    /// Make no `ready` check to find what needs a restart.
+    pub skip_checks: bool,
+}
+
+/// From least to most.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Remedy {
+    /// `stop` and `start`.
+    Restart,
+    /// With `configure` between them.
+    Reconfigure,
+    Replace,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Resize {
+    /// It may be left out if there is only one `scale` policy.
+    pub policy: Option<String>,
+    /// The new size. Give this or `by`.
+    pub to: Option<u32>,
+    /// How many to add, or with a minus to take away. It stops at the policy's bounds.
+    pub by: Option<i32>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ActOptions {
+    pub resource: Address,
+    /// One of the `actions` in the resource's status.
+    pub action: String,
+    pub arguments: BTreeMap<String, String>,
 }
 
 /// A saved plan stores these under their names.

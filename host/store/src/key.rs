@@ -3,15 +3,42 @@
 
 use std::fs;
 use std::io::{ErrorKind, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use mortise_model::store::{StoreError, StoreResult};
 
 use crate::disk::{self, cannot};
 
+pub(crate) const KEY: &str = "key";
+
 pub(crate) struct Key([u8; 32]);
 
 impl Key {
+    pub fn file(home: &Path) -> PathBuf {
+        home.join(KEY)
+    }
+
+    /// Where the new key is while a rotation lasts.
+    pub fn next_file(home: &Path) -> PathBuf {
+        Self::file(home).with_extension("new")
+    }
+
+    /// Ends the advice for a key that does not fit.
+    pub fn cut_off_rotation(home: &Path) -> &'static str {
+        match Self::next_file(home).exists() {
+            true => ", or finish what `mortise store rotate-key` began by running it again",
+            false => "",
+        }
+    }
+
+    pub fn read_or_make(path: &Path) -> StoreResult<Self> {
+        if let Some(key) = Self::read(path)? {
+            return Ok(key);
+        }
+        let key = Self::random();
+        key.write(path).map(|()| key)
+    }
+
     pub fn random() -> Self {
         Self(rand::random())
     }

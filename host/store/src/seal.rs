@@ -26,7 +26,8 @@ pub(crate) enum Place<'a> {
         collection: &'a str,
         key: &'a str,
     },
-    Blob(&'a Digest),
+    /// With the name that it is filed under.
+    Blob(&'a [u8]),
 }
 
 impl Place<'_> {
@@ -37,7 +38,7 @@ impl Place<'_> {
                 frame::join(&["journal", deployment, &position.to_string()])
             }
             Self::Record { collection, key } => frame::join(&["record", collection, key]),
-            Self::Blob(digest) => frame::join(&["blob", digest.as_str()]),
+            Self::Blob(name) => frame::join(&[b"blob".as_slice(), name]),
         }
     }
 
@@ -46,7 +47,7 @@ impl Place<'_> {
             Self::KeyCheck => "the key check".to_owned(),
             Self::Journal { deployment, .. } => format!("the journal of `{deployment}`"),
             Self::Record { collection, .. } => format!("a record in `{collection}`"),
-            Self::Blob(digest) => format!("the stored file {digest}"),
+            Self::Blob(_) => "a stored file".to_owned(),
         }
     }
 }
@@ -83,6 +84,14 @@ impl Sealer {
             cipher.open_in_place(short_nonce, Aad::from(place.bytes()), &mut plain).ok()?.len();
         plain.truncate(length);
         Some(plain)
+    }
+
+    pub fn key_check(&self) -> Vec<u8> {
+        self.seal(Place::KeyCheck, &[])
+    }
+
+    pub fn fits(&self, key_check: &[u8]) -> bool {
+        self.open(Place::KeyCheck, key_check).is_some()
     }
 
     /// What a blob is filed under. Its plain digest would let a reader of the database confirm a

@@ -3,12 +3,12 @@
 use aws_sdk_ec2::operation::create_security_group::builders::CreateSecurityGroupFluentBuilder;
 use aws_sdk_ec2::types::{ResourceType as Kind, SecurityGroup};
 use mortise_sdk::attempt::{Attempt, State, Turn};
-use mortise_sdk::portable::firewall::{Outputs, Permission, examples};
+use mortise_sdk::portable::firewall::{Config, Outputs, Permission, examples};
 use mortise_sdk::{Finding, Json, Observed, ResourceType, Result};
 
 use crate::config::{Firewall, validate_firewall};
 use crate::ec2::rules::{self, Direction, Rules};
-use crate::ec2::{call, call_if_found, client, dry_run, lists, required, tagging};
+use crate::ec2::{call, call_if_found, client, dry_run, in_a_batch, lists, required, tagging};
 use crate::tags;
 
 type Request = mortise_sdk::Request<Firewall, State>;
@@ -24,12 +24,21 @@ pub const FIREWALL: ResourceType<Firewall, Outputs, State> =
         .portable();
 
 fn preflight(request: &Request) -> Result<Vec<Finding>> {
-    let mut create = creation(request)?.dry_run(true);
-    if !request.is_known("/network") {
-        create = create.set_vpc_id(None);
-    }
     let exact = request.is_known("/network") && request.is_known("/tags");
-    Ok(Vec::from_iter(dry_run("CreateSecurityGroup", exact, create.send())?))
+    let ask = |create: CreateSecurityGroupFluentBuilder| {
+        let network = create.get_vpc_id().clone().filter(|_| request.is_known("/network"));
+        dry_run("CreateSecurityGroup", exact, create.set_vpc_id(network).dry_run(true).send())
+    };
+    // Without its name, the question is the same for many groups. A policy may go by the name,
+    // so only a yes is believed.
+    let (deployment, target) = (request.deployment.clone(), request.target.clone());
+    let nameless =
+        mortise_sdk::Request::<()> { name: "any".into(), deployment, target, ..Default::default() };
+    let shared = creation(&nameless, &request.config.portable)?;
+    if in_a_batch(|| ask(shared))?.is_none() {
+        return Ok(Vec::new());
+    }
+    Ok(Vec::from_iter(ask(creation(request, &request.config.portable)?)?))
 }
 
 fn create(request: &Request, attempt: &mut Attempt) -> Result<Turn<Outputs>> {
@@ -43,7 +52,7 @@ fn create(request: &Request, attempt: &mut Attempt) -> Result<Turn<Outputs>> {
     }
     let config = &request.config.portable;
     let (ingress, _) = (config.ingress()?, config.egress()?);
-    let answer = call("CreateSecurityGroup", creation(request)?.send());
+    let answer = call("CreateSecurityGroup", creation(request, config)?.send());
     let id = attempt.created(answer.and_then(|it| Ok(required(it.group_id(), "ID")?.into())))?;
 
     // A new group has no ingress, but which egress it starts with depends on its VPC.
@@ -92,8 +101,10 @@ fn read(request: &Request) -> Result<Option<Observed<Outputs, State>>> {
     Ok(Some(observed))
 }
 
-fn creation(request: &Request) -> Result<CreateSecurityGroupFluentBuilder> {
-    let config = &request.config.portable;
+fn creation<C, S>(
+    request: &mortise_sdk::Request<C, S>,
+    config: &Config,
+) -> Result<CreateSecurityGroupFluentBuilder> {
     Ok(client()
         .create_security_group()
         .group_name(tags::unique_name("mortise-", request))

@@ -12,7 +12,7 @@ pub const FAILED: &str = "failed";
 
 pub fn run<C, O>(
     request: &Request<C>,
-    step: fn(&Request<C>, &mut Attempt) -> Result<Turn<O>>,
+    step: impl FnOnce(&Request<C>, &mut Attempt) -> Result<Turn<O>>,
 ) -> Outcome<O, State> {
     Attempt::run(request, |attempt| {
         let turn = step(request, attempt);

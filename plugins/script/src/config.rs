@@ -26,6 +26,13 @@ pub struct Config {
     /// Runs last, to undo `create`.
     #[schemars(extend("x-effect" = "update", "x-alters" = [], "x-path" = true))]
     delete: Option<Text>,
+    /// Scripts that `mortise run` runs by name. Each argument is one of its variables.
+    #[serde(default)]
+    #[schemars(extend("x-effect" = "update", "x-alters" = [], "x-path" = true, "x-actions" = true, "default" = {}))]
+    pub actions: BTreeMap<String, Text>,
+    /// Prints `name=number` lines. A server runs it each time that it looks at the deployment.
+    #[schemars(extend("x-effect" = "update", "x-alters" = [], "x-path" = true))]
+    pub metrics: Option<Text>,
     /// Environment variables for every script.
     #[serde(default)]
     #[schemars(extend("x-effect" = "restart", "default" = {}))]
@@ -59,7 +66,7 @@ impl Config {
     }
 }
 
-fn variable(name: &str, value: &Scalar) -> Result<(String, String)> {
+pub fn variable(name: &str, value: &Scalar) -> Result<(String, String)> {
     if matches!(name, "MORTISE_ADDRESS" | "MORTISE_OUTPUTS") {
         return Err(
             Failure::invalid(format!("Mortise sets `{name}` itself")).hint("choose another name")

@@ -2,7 +2,7 @@
 
 use mortise_sdk::exec::Upload;
 use mortise_sdk::text::{self, Text};
-use mortise_sdk::{Result, Step, files};
+use mortise_sdk::{Result, files};
 
 /// A script or a file as its author saved it.
 pub struct Source {
@@ -14,10 +14,10 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn of_script(step: Step, script: &Text) -> Result<Self> {
-        let step = step.as_str();
-        let content = script.read().map_err(|failure| failure.at(format!("/{step}")))?;
-        let path = script.path().unwrap_or_else(|| format!(".inline/{step}"));
+    /// `property` is a JSON pointer.
+    pub fn of_script(property: &str, script: &Text) -> Result<Self> {
+        let content = script.read().map_err(|failure| failure.at(property))?;
+        let path = script.path().unwrap_or_else(|| format!(".inline{property}"));
         Ok(Self { path, content, is_script: true })
     }
 

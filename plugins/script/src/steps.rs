@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use mortise_sdk::env::Scalar;
 use mortise_sdk::exec::{Command, Upload};
 use mortise_sdk::text::{self, Text};
 use mortise_sdk::{
-    Json, Outcome, Request, ResourceType, Result, Step, Wake, done, json, log, pending,
+    Arguments, Failure, Json, Metrics, Outcome, Request, ResourceType, Result, Step, Wake, done,
+    json, keep, log, pending, pointer,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::config::Config;
+use crate::config::{Config, variable};
 use crate::source::Source;
 use crate::validate::validate;
 
@@ -39,6 +41,8 @@ pub const SCRIPT: ResourceType<Config, Outputs, State> =
         .stop(|request| run(Step::Stop, request))
         .update(|request| run(Step::Update, request))
         .delete(|request| run(Step::Delete, request))
+        .actions(&[], act)
+        .metrics(metrics)
         .validate(validate)
         .examples(examples)
         .needs_machine()
@@ -51,8 +55,9 @@ fn run(step: Step, request: &Request<Config, State>) -> Outcome<Outputs, State> 
 
     if let Some(script) = config.script(step) {
         state.complete &= going_down;
-        let title = title(step, script);
-        let job = command(step, script, config, &mut state)?.spawn(&request.key)?;
+        let title = title(step.as_str(), script);
+        let job = command(&format!("/{}", step.as_str()), script, config, &mut state)?
+            .spawn(&request.key)?;
         let Some(ended) = job.ended(&title).transpose() else {
             let why = format!("the {} script", step.as_str());
             return pending(state, why, Wake::Job(request.key.clone()));
@@ -75,8 +80,57 @@ fn run(step: Step, request: &Request<Config, State>) -> Outcome<Outputs, State> 
     done(state, outputs)
 }
 
-fn command(step: Step, script: &Text, config: &Config, state: &mut State) -> Result<Command> {
-    let script = Source::of_script(step, script)?.into_upload();
+/// It leaves the outputs alone, since nothing that uses them is part of its run.
+fn act(
+    request: &Request<Config, State>,
+    name: &str,
+    arguments: &Arguments,
+) -> Outcome<Outputs, State> {
+    let (config, mut state, property) =
+        (&request.config, request.state()?.clone(), pointer("/actions", name));
+    let script = config
+        .actions
+        .get(name)
+        .ok_or_else(|| Failure::invalid(format!("there is no action `{name}`")))?;
+    let mut command = command(&property, script, config, &mut state)?;
+    for (name, value) in arguments {
+        command.environment.push(variable(name, &Scalar::Text(value.clone()))?);
+    }
+    let title = title(name, script);
+    let Some(exit) = command.spawn(&request.key)?.ended(&title)? else {
+        return pending(state, format!("the {name} script"), Wake::Job(request.key.clone()));
+    };
+    exit.success(&title).map_err(|failure| failure.at(property))?;
+    keep(state)
+}
+
+fn metrics(request: &Request<Config, State>) -> Result<Option<Metrics>> {
+    let Some(script) = &request.config.metrics else { return Ok(None) };
+    let command = command("/metrics", script, &request.config, &mut request.state()?.clone())?;
+    let printed = command.run()?.success(&title("metrics", script))?.stdout;
+    let metric = |(line, number): (&str, u32)| {
+        let parsed = line
+            .split_once('=')
+            .and_then(|(name, value)| Some((name.trim().to_owned(), value.trim().parse().ok()?)));
+        let wrong = || {
+            Failure::fatal(format!(
+                "line {number} of what the metrics script prints is not `name=number`"
+            ))
+        };
+        parsed.filter(|(_, value): &(_, f64)| value.is_finite()).ok_or_else(wrong)
+    };
+    let printed = String::from_utf8_lossy(&printed);
+    printed
+        .lines()
+        .zip(1..)
+        .filter(|(line, _)| !line.trim().is_empty())
+        .map(metric)
+        .collect::<Result<_>>()
+        .map(Some)
+}
+
+fn command(property: &str, script: &Text, config: &Config, state: &mut State) -> Result<Command> {
+    let script = Source::of_script(property, script)?.into_upload();
     // Naming the interpreter works where the folder is mounted `noexec`.
     let mut arguments = text::interpreter(&script.content);
     arguments.push(format!("./{}", script.path));
@@ -125,10 +179,10 @@ fn merge_outputs(written: &[u8], outputs: &mut BTreeMap<String, String>) {
     }
 }
 
-fn title(step: Step, script: &Text) -> String {
+fn title(name: &str, script: &Text) -> String {
     match script {
-        Text::File(path) => format!("the {} script `{path}`", step.as_str()),
-        Text::Inline { .. } => format!("the {} script", step.as_str()),
+        Text::File(path) => format!("the {name} script `{path}`"),
+        Text::Inline { .. } => format!("the {name} script"),
     }
 }
 

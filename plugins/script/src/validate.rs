@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use mortise_sdk::text::{self, Text};
-use mortise_sdk::{Finding, Request, Result, Step};
+use mortise_sdk::{Failure, Finding, Request, Result, Step, pointer};
 
 use crate::config::Config;
 use crate::source::Source;
@@ -23,25 +23,27 @@ pub fn validate(request: &Request<Config, State>) -> Result<Vec<Finding>> {
         Err(failure) => findings.push(Finding::of("missing-file", failure)),
     };
 
-    for step in Step::ALL {
-        let property = format!("/{}", step.as_str());
+    let steps = Step::ALL.map(|it| (format!("/{}", it.as_str()), config.script(it), Some(it)));
+    let actions =
+        config.actions.iter().map(|(name, it)| (pointer("/actions", name), Some(it), None));
+    let metrics = ("/metrics".to_owned(), config.metrics.as_ref(), None);
+    for (property, script, step) in steps.into_iter().chain(actions).chain([metrics]) {
         let inline = format!("{property}/inline");
-        let (source, property, is_inline) =
-            match (config.script(step), request.sketches.get(&inline)) {
-                (_, Some(sketch)) => (
-                    Source::of_script(step, &Text::Inline { inline: sketch.clone() }),
-                    inline,
-                    true,
-                ),
-                (Some(_), _) if !request.is_known(&property) => continue,
-                (Some(script @ Text::Inline { .. }), _) => {
-                    (Source::of_script(step, script), inline, true)
-                }
-                (Some(script), _) => (Source::of_script(step, script), property, false),
-                (None, _) => continue,
-            };
+        let (source, property, is_inline) = match (script, request.sketches.get(&inline)) {
+            (_, Some(sketch)) => (
+                Source::of_script(&property, &Text::Inline { inline: sketch.clone() }),
+                inline,
+                true,
+            ),
+            (Some(_), _) if !request.is_known(&property) => continue,
+            (Some(script @ Text::Inline { .. }), _) => {
+                (Source::of_script(&property, script), inline, true)
+            }
+            (Some(script), _) => (Source::of_script(&property, script), property, false),
+            (None, _) => continue,
+        };
         // A later script's interpreter may be what the first one installs.
-        if let (Ok(source), None, Step::Create | Step::Configure | Step::Start) =
+        if let (Ok(source), None, Some(Step::Create | Step::Configure | Step::Start)) =
             (&source, &first, step)
         {
             first = Some(
@@ -58,6 +60,14 @@ pub fn validate(request: &Request<Config, State>) -> Result<Vec<Finding>> {
         }
     }
 
+    let is_name = |name: &str| {
+        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+    };
+    for name in config.actions.keys().filter(|name| !is_name(name)) {
+        let why = Failure::invalid(format!("`{name}` cannot name an action"))
+            .hint("use letters, digits, `_` and `-`");
+        findings.push(Finding::of("bad-name", why.at(pointer("/actions", name))));
+    }
     findings.extend(first.flatten());
     findings.extend(config.sudo.then(|| Finding::needs_sudo("this script").at("/sudo")));
     findings.extend(mortise_lint::environment(request, "/env", &config.env));

@@ -111,11 +111,15 @@ fn properties(schema: &Json) -> impl Iterator<Item = (&String, &Json)> {
     schema["properties"].as_object().into_iter().flatten()
 }
 
-/// Whether the property, old or new, is a path or a list of paths that takes in `file`.
+/// Whether the property, old or new, is a path, or a list or map of paths, that takes in `file`.
 fn names_file(request: &Request<Json, Json>, property: &str, file: &str) -> bool {
     [&request.previous[property], &request.config[property]]
         .into_iter()
-        .flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice))
+        .flat_map(|value| match value {
+            Json::Array(items) => items.iter().collect(),
+            Json::Object(entries) => entries.values().collect(),
+            one => vec![one],
+        })
         .filter_map(Json::as_str)
         .any(|path| is_within(file, &files::clean(path)))
 }

@@ -48,6 +48,7 @@
 //! | the config | `x-grows` | It is a number that cannot go down. A plan that asks for that is refused. |
 //! | the config | `x-late` | It may be left out of `create`, so that two resources can refer to each other. |
 //! | the config | `x-public` | Others can read it, as they can a tag. A secret in it gets a warning. |
+//! | the config | `x-actions` | It is a map, and each of its keys is an action. |
 //! | the outputs | `x-secret` | It is masked wherever it goes. |
 
 pub mod attempt;
@@ -85,11 +86,11 @@ use guest::imports as host;
 pub use diff::{Change, Diff, Effect};
 pub use failure::{Failure, FailureKind, Result};
 pub use finding::{Condition, Excerpt, Finding, Fix, Severity, pointer};
-pub use manifest::{Capabilities, CloudAccess, Step};
+pub use manifest::{Action, Capabilities, CloudAccess, Step};
 pub use outcome::{Observed, Outcome, Progress, Wake, done, gone, keep, pending};
 pub use plugin::Plugin;
 pub use request::{HOLE, Request, Target};
-pub use resource_type::{AnyType, ResourceType};
+pub use resource_type::{AnyType, Arguments, Metrics, ResourceType};
 pub use serde_json::{Value as Json, json};
 
 /// Shows a progress line. The host masks secrets in it.

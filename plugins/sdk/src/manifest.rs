@@ -29,6 +29,22 @@ impl Step {
     }
 }
 
+/// What a user can ask of a resource by name, with `mortise run`.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Action {
+    #[serde(skip)]
+    pub name: &'static str,
+    pub description: &'static str,
+    /// The names of those that it may be given.
+    pub arguments: &'static [&'static str],
+}
+
+impl Action {
+    pub const fn new(name: &'static str, description: &'static str) -> Self {
+        Self { name, description, arguments: &[] }
+    }
+}
+
 /// What a plugin asks the operator for.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Capabilities {
@@ -36,7 +52,7 @@ pub struct Capabilities {
     pub hosts: &'static [&'static str],
     /// Cloud services for which the host signs its requests.
     pub clouds: &'static [CloudAccess],
-    /// It may run commands on the machine that `on` names, during steps.
+    /// It may run commands on the machine that `on` names, during steps, actions and metrics.
     pub exec: bool,
     /// It may run them during `read` and `preflight` too.
     pub exec_while_planning: bool,

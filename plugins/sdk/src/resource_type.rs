@@ -1,5 +1,7 @@
 //! A resource type: its structs, its steps, and the JSON between them and the host.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -8,10 +10,15 @@ use crate::finding::is_within;
 use crate::request::RawRequest;
 use crate::review::Review;
 use crate::{
-    Diff, Effect, Failure, Finding, Json, Observed, Outcome, Progress, Request, Result, Step, diff,
-    json, portable, schema, stand_in,
+    Action, Diff, Effect, Failure, Finding, Json, Observed, Outcome, Progress, Request, Result,
+    Step, diff, json, portable, schema, stand_in,
 };
 
+pub type Arguments = BTreeMap<String, String>;
+pub type Metrics = BTreeMap<String, f64>;
+
+type ActFn<C, O, S> = fn(&Request<C, S>, &str, &Arguments) -> Outcome<O, S>;
+type MetricsFn<C, S> = fn(&Request<C, S>) -> Result<Option<Metrics>>;
 type StepFn<C, O, S> = fn(&Request<C, S>) -> Outcome<O, S>;
 type CheckFn<C, S> = fn(&Request<C, S>) -> Result<Vec<Finding>>;
 type ReadFn<C, O, S> = fn(&Request<C, S>) -> Result<Option<Observed<O, S>>>;
@@ -36,6 +43,9 @@ pub struct ResourceType<C, O, S = ()> {
     diff: Option<DiffFn>,
     refine: Option<RefineFn>,
     migrate: Option<MigrateFn>,
+    act: Option<ActFn<C, O, S>>,
+    actions: &'static [Action],
+    metrics: Option<MetricsFn<C, S>>,
     examples: fn() -> Vec<Json>,
     aliases: &'static [&'static str],
     portable: bool,
@@ -57,6 +67,9 @@ impl<C, O, S> ResourceType<C, O, S> {
             diff: None,
             refine: None,
             migrate: None,
+            act: None,
+            actions: &[],
+            metrics: None,
             examples: Vec::new,
             aliases: &[],
             portable: false,
@@ -135,6 +148,16 @@ impl<C, O, S> ResourceType<C, O, S> {
         Self { migrate: Some(migrate), ..self }
     }
 
+    /// `act` is given the name of one of these, or a key of a property marked `x-actions`.
+    pub const fn actions(self, actions: &'static [Action], act: ActFn<C, O, S>) -> Self {
+        Self { actions, act: Some(act), ..self }
+    }
+
+    /// Figures for a server to keep, chart and scale by. None if this object has none.
+    pub const fn metrics(self, metrics: MetricsFn<C, S>) -> Self {
+        Self { metrics: Some(metrics), ..self }
+    }
+
     /// Configs for the docs and the conformance kit, which creates the first and moves on to each
     /// of the others.
     pub const fn examples(self, examples: fn() -> Vec<Json>) -> Self {
@@ -183,6 +206,12 @@ pub trait AnyType {
     fn call_diff(&self, request: RawRequest) -> Result<Diff>;
     /// The outputs and the state are JSON text.
     fn call_step(&self, step: Step, request: RawRequest) -> Outcome<String, String>;
+    fn call_act(&self, _: RawRequest, action: &str, _: &Arguments) -> Outcome<String, String> {
+        Err(Failure::fatal(format!("the type `{}` has no `{action}`", self.name())))
+    }
+    fn call_metrics(&self, _: RawRequest) -> Result<Option<Metrics>> {
+        Ok(None)
+    }
     fn call_read(&self, request: RawRequest) -> Result<Option<String>>;
     fn call_migrate(&self, request: RawRequest, from_version: &str) -> Result<Json>;
 }
@@ -238,6 +267,7 @@ where
             self.preflight.map(|_| "preflight"),
             self.review.map(|_| "review"),
             self.console.map(|_| "console"),
+            self.metrics.map(|_| "metrics"),
         ];
         json!({
             "description": config["description"].as_str().unwrap_or_default(),
@@ -245,6 +275,7 @@ where
             "outputs": schema::of_outputs::<O>(),
             "steps": steps.collect::<Vec<_>>(),
             "hooks": hooks.into_iter().flatten().collect::<Vec<_>>(),
+            "actions": self.actions.iter().map(|it| (it.name, json!(it))).collect::<Json>(),
             "aliases": self.aliases,
             "portable": self.portable,
             "machine": self.machine,
@@ -288,15 +319,20 @@ where
 
     fn call_step(&self, step: Step, request: RawRequest) -> Outcome<String, String> {
         let run = self.steps[step as usize].ok_or_else(|| self.lacks(step.as_str()))?;
-        Ok(match run(&request.typed()?)? {
-            Progress::Done { state, outputs } => Progress::Done {
-                state: state.as_ref().map(serde_json::to_string).transpose()?,
-                outputs: outputs.as_ref().map(serde_json::to_string).transpose()?,
-            },
-            Progress::Pending { state, why, wake } => {
-                Progress::Pending { state: serde_json::to_string(&state)?, why, wake }
-            }
-        })
+        encoded(run(&request.typed()?)?)
+    }
+
+    fn call_act(
+        &self,
+        request: RawRequest,
+        action: &str,
+        arguments: &Arguments,
+    ) -> Outcome<String, String> {
+        encoded(self.act.ok_or_else(|| self.lacks(action))?(&request.typed()?, action, arguments)?)
+    }
+
+    fn call_metrics(&self, request: RawRequest) -> Result<Option<Metrics>> {
+        self.metrics.map_or(Ok(None), |metrics| metrics(&request.typed()?))
     }
 
     fn call_read(&self, request: RawRequest) -> Result<Option<String>> {
@@ -311,4 +347,16 @@ where
             (_, state) => Ok(state.unwrap_or_default()),
         }
     }
+}
+
+fn encoded(progress: Progress<impl Serialize, impl Serialize>) -> Outcome<String, String> {
+    Ok(match progress {
+        Progress::Done { state, outputs } => Progress::Done {
+            state: state.as_ref().map(serde_json::to_string).transpose()?,
+            outputs: outputs.as_ref().map(serde_json::to_string).transpose()?,
+        },
+        Progress::Pending { state, why, wake } => {
+            Progress::Pending { state: serde_json::to_string(&state)?, why, wake }
+        }
+    })
 }

@@ -184,7 +184,11 @@ impl StoredTokens {
         let role = Role::Administrator;
         let request =
             TokenRequest { name, role, targets: None, deployments: None, expires_in: None };
-        self.create_token(request).await.map(Some)
+        match self.create_token(request).await {
+            // Another server that started with this one has shown it.
+            Err(error) if error.kind == ErrorKind::Conflict => Ok(None),
+            issued => issued.map(Some),
+        }
     }
 
     async fn audited<T>(

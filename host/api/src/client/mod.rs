@@ -3,6 +3,7 @@
 mod admin;
 mod outgoing;
 mod service;
+mod shell;
 
 use std::time::Duration;
 
@@ -56,6 +57,8 @@ impl Client {
         let mut http = reqwest::Client::builder()
             .default_headers(headers)
             .redirect(Policy::none())
+            // A shell needs `Upgrade`.
+            .http1_only()
             .connect_timeout(CONNECT);
         if let Some(pem) = authority {
             let certificates =
@@ -100,7 +103,7 @@ impl Client {
             retries -= 1;
             tokio::time::sleep(Duration::from_secs(1)).await;
         };
-        match response.status().is_success() {
+        match response.status().is_success() || response.status().is_informational() {
             true => Ok(response),
             false => Err(self.decode::<Problem>(response).await?.into()),
         }

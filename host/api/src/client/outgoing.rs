@@ -36,7 +36,9 @@ pub fn plan(goal: Goal, save: bool, limits: &Limits) -> Result<PlanRequest> {
             PlanRequest { source: source(mended, limits)?, ..bare(PlanGoal::Resume) }
         }
         Goal::Rollback { revision } => PlanRequest { revision, ..bare(PlanGoal::Rollback) },
-        Goal::Heal => bare(PlanGoal::Heal),
+        Goal::Heal(heal) => PlanRequest { heal, ..bare(PlanGoal::Heal) },
+        Goal::Scale(resize) => PlanRequest { resize, ..bare(PlanGoal::Scale) },
+        Goal::Act(act) => PlanRequest { act, ..bare(PlanGoal::Act) },
     })
 }
 

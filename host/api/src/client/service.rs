@@ -5,18 +5,21 @@ use std::time::Duration;
 use async_trait::async_trait;
 use indexmap::IndexMap;
 use mortise_model::ids::PlanId;
-use mortise_model::{DeploymentName, Json};
+use mortise_model::shell::{Inputs, Outputs, Shell};
+use mortise_model::{Address, DeploymentName, Json};
 use mortise_service::{
     Caller, CheckReport, Drift, Event, Explanation, Goal, History, Order, Plan, PluginCall, Result,
-    Run, Service, Started, Status, Submission, Summary, TargetDetails, TargetInfo, TargetTest,
-    Work,
+    Run, Series, Service, Started, Status, Submission, Summary, TargetDetails, TargetInfo,
+    TargetTest, Work,
 };
 use reqwest::RequestBuilder;
 
 use super::{Client, outgoing};
+use crate::frames::ShellQuery;
 use crate::paging::Limit;
 use crate::requests::{
-    ApplyRequest, ApproveRequest, CheckRequest, ResumeRequest, RollbackRequest, RunRequest, Terms,
+    ActRequest, ApplyRequest, ApproveRequest, CheckRequest, HealRequest, ResumeRequest,
+    RollbackRequest, RunRequest, ScaleRequest, Terms,
 };
 
 impl Client {
@@ -43,7 +46,11 @@ impl Client {
             Goal::Rollback { revision } => {
                 self.act(name, "rollback").json(&RollbackRequest { revision, terms })
             }
-            Goal::Heal => self.act(name, "heal").json(&RunRequest { terms }),
+            Goal::Heal(options) => self.act(name, "heal").json(&HealRequest { options, terms }),
+            Goal::Scale(resize) => self.act(name, "scale").json(&ScaleRequest { resize, terms }),
+            Goal::Act(options) => {
+                self.act(name, "act").json(&ActRequest { options, approved: terms.approved })
+            }
         })
     }
 }
@@ -92,6 +99,21 @@ impl Service for Client {
 
     async fn status(&self, name: &DeploymentName) -> Result<Status> {
         self.ask(self.get(&["deployments", name.as_str()])).await
+    }
+
+    async fn metrics(&self, name: &DeploymentName) -> Result<Vec<Series>> {
+        self.ask(self.read(name, "metrics")).await
+    }
+
+    async fn attach(
+        &self,
+        _: &Caller,
+        name: &DeploymentName,
+        resource: &Address,
+        shell: Shell,
+        inputs: Inputs,
+    ) -> Result<Outputs> {
+        self.shell(name, ShellQuery::new(resource.clone(), shell), inputs).await
     }
 
     async fn outputs(&self, name: &DeploymentName, reveal: bool) -> Result<IndexMap<String, Json>> {

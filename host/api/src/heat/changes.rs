@@ -60,7 +60,7 @@ pub async fn vacancy(visit: &Visit, name: Option<String>) -> Result<(Stack, Turn
     };
     let (stacks, host) = (&visit.app.heat.stacks, visit.app.host.as_ref());
     visit.token.require_deployment(host, &deployment).await?;
-    let turn = stacks.turn(&deployment).await;
+    let turn = stacks.turn(&deployment).await?;
     let exists = |message| Err(Fault::new(StatusCode::CONFLICT, "StackExists", message));
     if let Some(stack) = stacks.get(&deployment).await?
         && stacks.know(host, stack).await?.is_some_and(|known| !known.is_deleted())
@@ -144,7 +144,7 @@ pub async fn act(visit: Visit, Body(Upload(body)): Body<Upload>) -> Result<Statu
 
 /// The path's stack, as it is once no other request is changing it.
 async fn hold(visit: &Visit) -> Result<(Known, Turn)> {
-    let turn = visit.app.heat.stacks.turn(&visit.live_stack().await?.stack.deployment).await;
+    let turn = visit.app.heat.stacks.turn(&visit.live_stack().await?.stack.deployment).await?;
     Ok((visit.live_stack().await?, turn))
 }
 

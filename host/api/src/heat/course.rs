@@ -65,7 +65,7 @@ impl Course {
         let verb = resumed.map(|it| it.verb).unwrap_or(match goal {
             _ if before.is_some_and(|it| it.is_undone) => Verb::Rollback,
             GoalKind::Up if is_first => Verb::Create,
-            GoalKind::Up | GoalKind::Heal => Verb::Update,
+            GoalKind::Up | GoalKind::Heal | GoalKind::Scale | GoalKind::Action => Verb::Update,
             GoalKind::Down => Verb::Delete,
             GoalKind::Rollback => Verb::Rollback,
         });

@@ -116,7 +116,7 @@ pub async fn update(
             Some(Action::Update | Action::Restart | Action::Finish) => {
                 ("updated", &draft.definition)
             }
-            Some(Action::Keep) | None => ("unchanged", &draft.definition),
+            Some(Action::Keep | Action::Act) | None => ("unchanged", &draft.definition),
         };
         let name = address.as_str();
         if let Some(group) = groups[group].as_array_mut().filter(|_| !definition.is_added(name)) {

@@ -129,12 +129,12 @@ impl Stacks {
             stacks: Records::new(store, "heat-stacks"),
             definitions: Records::new(store, "heat-definitions"),
             sources: Records::new(store, "heat-sources"),
-            turns: Turns::default(),
+            turns: Turns::new(store, "stack"),
         }
     }
 
     /// Whoever writes must hold it.
-    pub async fn turn(&self, deployment: &DeploymentName) -> Turn {
+    pub async fn turn(&self, deployment: &DeploymentName) -> Result<Turn> {
         self.turns.take(deployment.as_str()).await
     }
 

@@ -44,7 +44,7 @@ async fn round(app: &App) -> Result<()> {
 
 async fn tend(app: &App, deployment: &DeploymentName) -> Result<()> {
     let (stacks, host) = (&app.heat.stacks, app.host.as_ref());
-    let _turn = stacks.turn(deployment).await;
+    let _turn = stacks.turn(deployment).await?;
     let Some(stack) = stacks.get(deployment).await? else { return Ok(()) };
     let Some(known) = stacks.know(host, stack.clone()).await? else {
         // While the deployment lasts, a rollback can make it the stack again.

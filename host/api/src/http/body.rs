@@ -154,7 +154,7 @@ fn idempotency_key(request: &Request) -> Result<Option<String>> {
     Ok(Some(format!("{}/{key}", token.name)))
 }
 
-async fn read(request: Request, app: &Shared, large: bool) -> Result<Bytes> {
+pub async fn read(request: Request, app: &Shared, large: bool) -> Result<Bytes> {
     let settings = &app.settings;
     let (setting, bytes) = match large {
         true => ("upload_bytes", settings.upload_bytes),

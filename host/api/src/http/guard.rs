@@ -43,7 +43,7 @@ impl Guard {
     ) -> Result<Response> {
         let span = tracing::Span::current();
         span.record("who", token.name.as_str());
-        if request.method().is_safe() {
+        if request.method().is_safe() && !self.changes {
             return self.pass(token, request, next).await;
         }
         // A task of its own, so that a client that hangs up cannot cut a change in half.

@@ -70,6 +70,12 @@ impl Route {
         self
     }
 
+    /// For a `GET` that lets its caller change things.
+    pub fn audited(mut self) -> Self {
+        self.changes = true;
+        self
+    }
+
     pub fn refusing(mut self, problems: &[Code]) -> Self {
         self.problems.extend(problems);
         self

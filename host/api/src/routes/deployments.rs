@@ -6,7 +6,7 @@ use axum::Json;
 use axum::extract::{ConnectInfo, State};
 use indexmap::IndexMap;
 use mortise_model::DeploymentName;
-use mortise_service::{DiagnosticPage, Drift, Explanation, History, Status, Summary};
+use mortise_service::{DiagnosticPage, Drift, Explanation, History, Series, Status, Summary};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -33,6 +33,13 @@ pub fn routes() -> Vec<Route> {
             VIEWER,
             status,
             "Read a deployment's status and resources",
+        ),
+        Route::new(
+            "getMetrics",
+            "GET /v1/deployments/{deployment}/metrics",
+            VIEWER,
+            metrics,
+            "Read what was sampled lately",
         ),
         Route::new(
             "getOutputs",
@@ -135,6 +142,13 @@ pub async fn reveal_outputs(
         app.host.outputs(name, true).await
     };
     Ok(app.audit.around(who, Some(from), "revealOutputs", path, revealed).await?)
+}
+
+async fn metrics(
+    State(app): State<Shared>,
+    Path(name): Path<DeploymentName>,
+) -> Result<Json<Vec<Series>>> {
+    Ok(Json(app.host.metrics(&name).await?))
 }
 
 async fn history(

@@ -9,8 +9,10 @@ mod operation;
 mod plans;
 mod plugins;
 mod runs;
+mod shell;
 mod signals;
 mod targets;
+mod triggers;
 mod webhooks;
 
 pub use self::deployments::reveal_outputs;
@@ -30,6 +32,8 @@ pub fn table() -> Vec<Section> {
         section("Plans", plans::routes()),
         section("Runs", runs::routes()),
         section("Deployments", deployments::routes()),
+        section("Machines", shell::routes()),
+        section("Policies", triggers::routes()),
         section("Targets", targets::routes()),
         section("Events", events::routes()),
         section("Signals", signals::routes()),

@@ -1,16 +1,22 @@
 //! What a supervisor, a load balancer and a reader of the docs ask for.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
+use tokio::time::timeout;
 
+use crate::access::scope::Token;
 use crate::app::Shared;
 use crate::http::answer::Html;
 use crate::http::route::{Access, Route, VIEWER};
 use crate::metrics::Gauges;
 use crate::openapi::{DOCUMENT, page};
 use crate::problem::{Code, Problem, Result};
+
+/// A store that is restarting keeps its callers waiting, and a balancer should not be one.
+const STORE_ANSWER: Duration = Duration::from_secs(2);
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -57,8 +63,10 @@ async fn readiness(State(app): State<Shared>) -> Result<String> {
         "the server is stopping"
     } else if !app.stages.recovered.is_cancelled() {
         "the server is resuming unfinished runs"
-    } else if let Err(error) = app.host.list("", 1).await {
-        tracing::error!(%error, "not ready");
+    } else if let problem @ (Err(_) | Ok(Err(_))) =
+        timeout(STORE_ANSWER, app.host.list("", 1)).await
+    {
+        tracing::error!(?problem, "not ready");
         "the store cannot be read"
     } else {
         return Ok("ready\n".to_owned());
@@ -66,17 +74,20 @@ async fn readiness(State(app): State<Shared>) -> Result<String> {
     Err(Problem::new(Code::Unavailable, why))
 }
 
-async fn metrics(State(app): State<Shared>) -> Result<String> {
-    let mut deployments = BTreeMap::new();
-    for summary in app.all_deployments().await? {
+async fn metrics(State(app): State<Shared>, token: Token) -> Result<String> {
+    let (mut all, mut deployments) = (app.all_deployments().await?, BTreeMap::new());
+    for summary in &all {
         let status = serde_json::json!(summary.status).as_str().unwrap_or_default().to_owned();
         *deployments.entry(status).or_default() += 1;
     }
+    all.retain(|it| token.covers_name(it.name.as_str()) && token.covers_target(&it.target));
+    let health = app.host.health_of(&all).await?;
     let open_streams = usize::from(app.settings.streams) - app.streams.available_permits();
     Ok(app.metrics.render(&Gauges {
         active_runs: app.host.active_runs(),
         open_streams,
         deployments,
+        health,
     }))
 }
 

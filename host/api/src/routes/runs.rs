@@ -15,7 +15,10 @@ use crate::idempotency::Claim;
 use crate::intake::Intake;
 use crate::launcher::Launched;
 use crate::problem::{Code, Problem, Result};
-use crate::requests::{ApplyRequest, ResumeRequest, RollbackRequest, RunRequest, Terms};
+use crate::requests::{
+    ActRequest, ApplyRequest, HealRequest, ResumeRequest, RollbackRequest, RunRequest,
+    ScaleRequest, Terms,
+};
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -52,7 +55,21 @@ pub fn routes() -> Vec<Route> {
             "POST /v1/deployments/{deployment}/heal",
             DEPLOYER,
             heal,
-            "Repair drift",
+            "Repair drift, and restart what fails its check",
+        ),
+        Route::new(
+            "scale",
+            "POST /v1/deployments/{deployment}/scale",
+            DEPLOYER,
+            scale,
+            "Set an input that a policy scales",
+        ),
+        Route::new(
+            "act",
+            "POST /v1/deployments/{deployment}/act",
+            DEPLOYER,
+            act,
+            "Run one of a resource's actions",
         ),
         Route::new(
             "cancel",
@@ -143,9 +160,28 @@ async fn heal(
     State(app): State<Shared>,
     token: Token,
     Path(name): Path<DeploymentName>,
-    Keyed(RunRequest { terms }, claim): Keyed<RunRequest>,
+    Keyed(HealRequest { options, terms }, claim): Keyed<HealRequest>,
 ) -> Result<Launched> {
-    launch(&app, &token, claim, async { Ok((name, order(Goal::Heal, terms))) }).await
+    launch(&app, &token, claim, async { Ok((name, order(Goal::Heal(options), terms))) }).await
+}
+
+async fn scale(
+    State(app): State<Shared>,
+    token: Token,
+    Path(name): Path<DeploymentName>,
+    Keyed(ScaleRequest { resize, terms }, claim): Keyed<ScaleRequest>,
+) -> Result<Launched> {
+    launch(&app, &token, claim, async { Ok((name, order(Goal::Scale(resize), terms))) }).await
+}
+
+async fn act(
+    State(app): State<Shared>,
+    token: Token,
+    Path(name): Path<DeploymentName>,
+    Keyed(ActRequest { options, approved }, claim): Keyed<ActRequest>,
+) -> Result<Launched> {
+    let terms = Terms { approved, rollback_on_failure: false };
+    launch(&app, &token, claim, async { Ok((name, order(Goal::Act(options), terms))) }).await
 }
 
 async fn cancel(

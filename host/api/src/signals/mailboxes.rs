@@ -6,19 +6,18 @@ use std::time::Duration;
 use futures::future::try_join_all;
 use jiff::Timestamp;
 use mortise_model::ObjectId;
+use mortise_model::peers::Topic;
 use mortise_model::store::Store;
 use mortise_service::Result;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{OnceCell, broadcast};
-use tokio::time::timeout;
 
 use super::message::{Receipt, Signal, Status};
 use super::seal::Seal;
 use crate::records::Records;
-use crate::turns::Turns;
+use crate::turns::LocalTurns;
 
-/// How soon a wait notices a signal that another process received.
-const POLL: Duration = Duration::from_millis(200);
+const SIGNALS: &str = "signals";
 const SEAL: &str = "urls";
 
 #[derive(Serialize, Deserialize)]
@@ -54,10 +53,11 @@ pub struct Mailboxes {
     mailboxes: Records<Mailbox>,
     /// Numbered from 0 with no gap, under their owner's ID.
     signals: Records<Signal>,
+    store: Arc<dyn Store>,
     seals: Records<Seal>,
     seal: OnceCell<Seal>,
     capacity: usize,
-    turns: Turns,
+    turns: LocalTurns,
     arrivals: broadcast::Sender<ObjectId>,
 }
 
@@ -65,11 +65,12 @@ impl Mailboxes {
     pub fn new(store: &Arc<dyn Store>, capacity: usize) -> Self {
         Self {
             mailboxes: Records::new(store, "mailboxes"),
-            signals: Records::new(store, "signals"),
+            signals: Records::new(store, SIGNALS),
+            store: store.clone(),
             seals: Records::new(store, "signal-keys"),
             seal: OnceCell::new(),
             capacity,
-            turns: Turns::default(),
+            turns: LocalTurns::default(),
             arrivals: broadcast::Sender::new(256),
         }
     }
@@ -132,6 +133,7 @@ impl Mailboxes {
     pub async fn more_than(&self, owner: &ObjectId, seen: usize) -> Result<Result<(), Closed>> {
         let mut arrivals = self.arrivals.subscribe();
         loop {
+            let from_others = self.store.news(Topic::Records(SIGNALS, owner.as_str()));
             // In this order, so that a signal that came just in time is not missed.
             let closed = self.closed(owner, seen).await?;
             if self.signals.get(&key(owner, seen)).await?.is_some() {
@@ -141,7 +143,10 @@ impl Mailboxes {
                 return Ok(Err(closed));
             }
             let arrival = async { while arrivals.recv().await.is_ok_and(|it| it != *owner) {} };
-            timeout(POLL, arrival).await.ok();
+            tokio::select! {
+                () = arrival => {}
+                () = from_others => {}
+            }
         }
     }
 

@@ -1,7 +1,7 @@
 //! Tells other systems when a run ends, as Standard Webhooks describes.
 
 pub mod courier;
-mod signature;
+pub mod signature;
 
 use std::sync::Arc;
 
@@ -80,7 +80,7 @@ pub struct Webhooks {
 
 impl Webhooks {
     pub fn new(store: &Arc<dyn Store>) -> Self {
-        Self { registered: Records::new(store, "webhooks"), turns: Turns::default() }
+        Self { registered: Records::new(store, "webhooks"), turns: Turns::new(store, "webhook") }
     }
 
     pub async fn add(&self, request: WebhookRequest) -> Result<NewWebhook> {
@@ -112,13 +112,13 @@ impl Webhooks {
     }
 
     pub async fn remove(&self, name: &Name) -> Result<()> {
-        let _turn = self.turns.take(name.as_str()).await;
+        let _turn = self.turns.take(name.as_str()).await?;
         self.get(name).await?;
         self.registered.delete(name.as_str()).await
     }
 
     async fn note(&self, name: &Name, attempt: WebhookAttempt) -> Result<()> {
-        let _turn = self.turns.take(name.as_str()).await;
+        let _turn = self.turns.take(name.as_str()).await?;
         let Some(mut registered) = self.registered.get(name.as_str()).await? else { return Ok(()) };
         registered.webhook.last_attempt = Some(attempt);
         self.registered.put(name.as_str(), &registered).await

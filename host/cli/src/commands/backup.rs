@@ -69,5 +69,11 @@ impl Restore {
 
 fn local_home(context: &Context) -> Result<&Path> {
     context.require_no_server()?;
+    if context.store_url()?.is_some() {
+        return Err(Problem::usage(
+            "this command is for an SQLite store, and the store is in PostgreSQL",
+        )
+        .help("use `pg_dump` and `pg_restore`, and keep a copy of the key"));
+    }
     Ok(&context.home()?.folder)
 }

@@ -17,8 +17,12 @@ impl Status {
     pub async fn run(self, context: &Context) -> Result {
         let (status, screen) = (context.service()?.status(&self.name).await?, &context.screen);
         screen.blueprint_is_in(status.origin.as_ref());
+        let history = match status.health.is_some() && !screen.json {
+            true => context.service()?.metrics(&self.name).await?,
+            false => Vec::new(),
+        };
         screen.answer(&status, |status| {
-            deployment::status(status, screen.diagnostics(&status.last_run.diagnostics))
+            deployment::status(status, &history, screen.diagnostics(&status.last_run.diagnostics))
         });
         Ok(Exit::Success)
     }

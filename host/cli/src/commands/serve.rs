@@ -1,12 +1,10 @@
 //! `serve`, which puts this machine's engine behind the HTTP API.
 
-use std::sync::Arc;
-
-use mortise_api::{Backend, IssuedToken, Server, Settings, StoredTokens};
-use mortise_model::store::Store;
-use mortise_store::SqliteStore;
+use mortise_api::{Backend, IssuedToken, Server, StoredTokens};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::task::JoinHandle;
 use tracing_subscriber::EnvFilter;
 
 use crate::context::Context;
@@ -33,10 +31,22 @@ impl Serve {
         settings.allow_local |= self.allow_local;
 
         let stop = stop_signal()?;
-        let store: Arc<dyn Store> = Arc::new(SqliteStore::open(&context.home()?.folder)?);
-        let backend = backend(context, &store, &settings)?;
-        let (inbox, mut targets) = (backend.inbox.clone(), context.config()?.targets.clone());
-        targets.retain(|target| !backend.withheld_targets.contains(&target.name));
+        allow_many_files();
+        let Embedded { host, plugins, store, inbox, mirror, withheld_targets } =
+            Embedded::open(context, settings.allow_local)?;
+        // Opens it, so that one that cannot be used stops the start.
+        store.summaries("", 1).await?;
+        let (limits, mut targets) =
+            (context.config()?.limits.clone(), context.config()?.targets.clone());
+        targets.retain(|target| !withheld_targets.contains(&target.name));
+        let backend = Backend {
+            host,
+            plugins,
+            store: store.clone(),
+            inbox: inbox.clone(),
+            limits,
+            withheld_targets,
+        };
         let server = Server::bind(backend, settings).await?;
         inbox.listen_ahead(&targets).await;
         // After all that can fail, since the token is shown only this once.
@@ -46,16 +56,21 @@ impl Serve {
             context.screen.json_lines(&[json!({ "url": url, "token": token })]);
         }
         context.screen.say(&greeting(&url, first.as_ref()));
-        server.run(stop).await?;
+        let following = mirror.map(|mirror| tokio::spawn(mirror.follow()));
+        let served = server.run(stop).await;
+        following.iter().for_each(JoinHandle::abort);
+        store.leave().await;
+        served?;
         Ok(Exit::Success)
     }
 }
 
-fn backend(context: &Context, store: &Arc<dyn Store>, settings: &Settings) -> Result<Backend> {
-    let Embedded { engine: host, plugins, inbox, withheld_targets } =
-        Embedded::open(context, store.clone(), settings.allow_local)?;
-    let limits = context.config()?.limits.clone();
-    Ok(Backend { host, plugins, store: store.clone(), inbox, limits, withheld_targets })
+/// Each watched machine has a connection, and the usual first limit is 1,024.
+fn allow_many_files() {
+    const ENOUGH: u64 = 1 << 16;
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let current = current.map(|it| it.max(maximum.unwrap_or(ENOUGH).min(ENOUGH)));
+    setrlimit(Resource::Nofile, Rlimit { current, maximum }).ok();
 }
 
 fn greeting(url: &str, first: Option<&IssuedToken>) -> Vec<Line> {

@@ -1,15 +1,15 @@
 //! What is known of an installed plugin besides its bytes.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 
 use mortise_model::Digest;
 use mortise_service::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
 
 use super::additions::Additions;
+use super::mirror::replace;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Receipt {
@@ -32,13 +32,7 @@ impl Receipts {
     }
 
     pub fn keep(&self, name: &str, receipt: &Receipt) -> Result<()> {
-        let write = || {
-            let mut file = NamedTempFile::new_in(&self.0)?;
-            file.write_all(&serde_json::to_vec_pretty(receipt)?)?;
-            file.as_file().sync_all()?;
-            file.persist(self.path(name))?;
-            Ok(())
-        };
+        let write = || replace(&self.path(name), Some(&serde_json::to_vec_pretty(receipt)?));
         write().map_err(|error| self.cannot(name, &error))
     }
 

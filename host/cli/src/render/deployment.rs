@@ -2,14 +2,14 @@
 
 use indexmap::IndexMap;
 use mortise_model::Json;
-use mortise_service::{History, Run, Status};
+use mortise_service::{History, Run, Series, Status};
 
 use super::table::table;
 use super::text::{Line, bold, dim, hanging};
-use super::{outcome, value, words};
+use super::{health, outcome, value, words};
 
 /// `causes` are the last run's diagnostics, rendered.
-pub fn status(status: &Status, mut causes: Vec<Line>) -> Vec<Line> {
+pub fn status(status: &Status, history: &[Series], mut causes: Vec<Line>) -> Vec<Line> {
     let run = &status.last_run;
     let mut lines = vec![
         spans![
@@ -41,6 +41,8 @@ pub fn status(status: &Status, mut causes: Vec<Line>) -> Vec<Line> {
         lines.push(spans![]);
         lines.extend(table(["RESOURCE", "TYPE", "STATUS", "ON"], rows));
     }
+    lines.extend(status.health.iter().flat_map(|seen| health::health(seen, history)));
+    lines.extend(health::policies(&status.policies));
     lines.extend(titled_outputs(&status.outputs));
     if causes.pop().is_some() {
         lines.push(spans![]);

@@ -4,7 +4,7 @@ use mortise_model::Address;
 use mortise_service::{Event, EventKind};
 
 use super::text::{Line, bold, dim, red, uncoloured, yellow};
-use super::words;
+use super::{health, words};
 
 /// With no time in front. None for a kind that a later release added.
 pub fn event(event: &Event) -> Option<Line> {
@@ -44,6 +44,7 @@ pub fn event(event: &Event) -> Option<Line> {
         EventKind::ResourceBlocked { resource, by } => {
             about(resource, yellow(format!("blocked by {by}")))
         }
+        EventKind::PolicyDecided(decision) => health::decision(decision),
         EventKind::Other => return None,
     })
 }

@@ -6,6 +6,7 @@ pub mod deployment;
 pub mod diagnostic;
 pub mod event;
 pub mod explanation;
+pub mod health;
 pub mod listing;
 pub mod outcome;
 pub mod plan;

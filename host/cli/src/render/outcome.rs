@@ -56,6 +56,7 @@ pub fn ending(run: &Run, totals: &Totals) -> Vec<Line> {
         (RunStatus::Succeeded, GoalKind::Rollback) => {
             spans![name, " is ", green("rolled back"), format!(" to revision {}", run.revision)]
         }
+        (RunStatus::Succeeded, GoalKind::Action) => stopped(green("succeeded")),
         (RunStatus::Succeeded, _) => spans![name, " is ", green("ready")],
         (RunStatus::Failed, _) => stopped(red("failed")),
         (RunStatus::Running, _) => stopped(cyan("is still going")),
@@ -76,6 +77,9 @@ pub fn next(run: &Run, phase: Option<&str>) -> Vec<Line> {
     let mut listed = match run.status {
         RunStatus::Succeeded => return Vec::new(),
         RunStatus::Running => vec![(events + " --follow", "watch it")],
+        RunStatus::Failed | RunStatus::Cancelled if run.goal == GoalKind::Action => {
+            vec![(events, "see all that happened")]
+        }
         RunStatus::Failed => {
             let explain =
                 (format!("mortise explain {name}"), "see the first cause, and what was tried");
@@ -83,7 +87,7 @@ pub fn next(run: &Run, phase: Option<&str>) -> Vec<Line> {
         }
         RunStatus::Cancelled | RunStatus::Interrupted => vec![(resume, "go on from here")],
     };
-    if run.status != RunStatus::Running && run.goal != GoalKind::Down {
+    if run.status != RunStatus::Running && !matches!(run.goal, GoalKind::Down | GoalKind::Action) {
         listed.push((format!("mortise down {name}"), "delete the whole deployment"));
     }
     commands(listed.into_iter())

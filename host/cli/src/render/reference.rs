@@ -48,6 +48,16 @@ fn section(spec: &TypeSpec) -> Vec<String> {
             blocks.push(format!("### {title}\n\n{head}\n{}", table.rows.join("\n")));
         }
     }
+    let actions = spec.actions.iter().map(|(name, it)| {
+        let takes = it.arguments.iter().map(|it| format!(" Takes `{it}`.")).collect::<String>();
+        format!("\n| `{name}` | {} |", cell(&format!("{}{takes}", it.description)))
+    });
+    if !spec.actions.is_empty() {
+        blocks.push(format!(
+            "### Actions\n\n| Name | Description |\n|---|---|{}",
+            String::from_iter(actions)
+        ));
+    }
     if let Some(example) = spec.examples.first() {
         blocks.push(format!("### Example\n\n```json\n{example:#}\n```"));
     }

@@ -23,6 +23,7 @@ pub fn action(action: Action) -> ActionWords {
         Action::Replace => words("±", "replace", "replaced", red),
         Action::Delete => words("-", "delete", "deleted", red),
         Action::Forget => words("/", "forget", "forgotten", cyan),
+        Action::Act => words("!", "act on", "acted on", cyan),
         Action::Keep => words("=", "keep", "kept", cyan),
     }
 }
@@ -33,6 +34,8 @@ pub fn goal(goal: GoalKind) -> &'static str {
         GoalKind::Down => "down",
         GoalKind::Rollback => "rollback",
         GoalKind::Heal => "heal",
+        GoalKind::Scale => "scale",
+        GoalKind::Action => "action",
     }
 }
 

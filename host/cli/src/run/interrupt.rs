@@ -29,7 +29,7 @@ impl Interrupt {
                     let problem = Problem::new(Kind::Stopped, "left before the run had stopped")
                         .help(format!("nothing is lost: go on with `mortise resume {name}`"));
                     screen.tell(&[spans![]]);
-                    std::process::exit(screen.report(&problem) as i32);
+                    std::process::exit(screen.report(&problem).status().into());
                 }
             }
         });

@@ -42,6 +42,7 @@ pub fn approve(context: &Context, plan: &Plan) -> Result<()> {
     match plan.goal {
         _ if plan.changes.is_empty() => Ok(()),
         GoalKind::Down => context.confirm(&format!("Destroy {}?", plan.deployment)),
+        GoalKind::Action => context.confirm("Run it?"),
         _ => context.confirm("Make these changes?"),
     }
 }
@@ -87,6 +88,7 @@ pub async fn carry_out(context: &Context, name: &DeploymentName, order: Order) -
             last if last.status != RunStatus::Succeeded => {
                 screen.tell(&outcome::next(last, totals(last).recap.failed_phase.as_deref()));
             }
+            last if last.goal == GoalKind::Action => {}
             _ => screen.say(&deployment::titled_outputs(&status.outputs)),
         }
     }

@@ -138,10 +138,14 @@ impl Board {
             EventKind::Retrying { resource, step, cause } => {
                 (resource, spans![step, yellow(format!(", trying again: {cause}"))])
             }
+            // What an action prints is what it was run for.
+            EventKind::Log { step, line, .. } if step == "action" => {
+                return Some(spans![uncoloured(line)]);
+            }
             EventKind::Log { resource, step, line } => {
                 (resource, spans![step, dim(" │ "), dim(uncoloured(line))])
             }
-            EventKind::Other => return None,
+            EventKind::PolicyDecided(_) | EventKind::Other => return None,
         };
         self.working.entry(resource.clone()).or_insert((found.at, spans![])).1 = news;
         None

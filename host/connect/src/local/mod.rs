@@ -1,5 +1,6 @@
 //! Machines that are folders on the host itself.
 
+mod attach;
 mod leftovers;
 mod stand_ins;
 
@@ -9,10 +10,11 @@ use std::process::Stdio;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use mortise_model::shell::{self, Inputs, Outputs};
 use mortise_model::{Failure, FailureKind};
 use rustix::io::{FdFlags, fcntl_setfd};
 use tokio::net::TcpStream;
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 
 pub(crate) use self::stand_ins::StandIns;
 use crate::protocol::{BOOTSTRAP, Call, Request};
@@ -37,6 +39,15 @@ impl Transport for Local {
         self.shell(Stay::Command).await.map(Some)
     }
 
+    async fn attach(
+        &self,
+        folder: &str,
+        shell: shell::Shell,
+        inputs: Inputs,
+    ) -> Result<Outputs, Failure> {
+        attach::attach(folder, &shell, inputs)
+    }
+
     fn is_the_host(&self) -> bool {
         true
     }
@@ -49,10 +60,10 @@ impl Transport for Local {
     }
 }
 
-pub(crate) fn start_shell(program: &Path) -> Result<Shell, Failure> {
+/// A command with pipes, and with nothing of the host's that it could misuse.
+fn bare(program: &Path) -> Command {
     let mut command = Command::new(program);
     command
-        .args(["-c", BOOTSTRAP])
         .env_clear()
         .envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
         .current_dir("/")
@@ -60,18 +71,24 @@ pub(crate) fn start_shell(program: &Path) -> Result<Shell, Failure> {
         .stdout(Stdio::piped())
         .stderr(Stdio::piped());
     detach(&mut command);
-    let mut child = command.spawn().map_err(|error| {
+    command
+}
+
+fn spawn(command: &mut Command) -> Result<Child, Failure> {
+    command.spawn().map_err(|error| {
         let kind = match error.kind() {
             std::io::ErrorKind::NotFound | std::io::ErrorKind::PermissionDenied => {
                 FailureKind::Fatal
             }
             _ => FailureKind::Transient,
         };
-        Failure::new(
-            kind,
-            format!("cannot start {}: {}", program.display(), crate::describe(&error)),
-        )
-    })?;
+        let program = command.as_std().get_program().display();
+        Failure::new(kind, format!("cannot start {program}: {}", crate::describe(&error)))
+    })
+}
+
+pub(crate) fn start_shell(program: &Path) -> Result<Shell, Failure> {
+    let mut child = spawn(bare(program).args(["-c", BOOTSTRAP]))?;
     let shell = Shell {
         stdin: Box::new(child.stdin.take().expect("stdin is piped")),
         stdout: Box::new(child.stdout.take().expect("stdout is piped")),

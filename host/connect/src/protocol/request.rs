@@ -74,6 +74,10 @@ impl Request {
         Self::new(program!("field", "prelude", "survey"), folder).flag(sudo).field(programs)
     }
 
+    pub fn vitals(folder: &str) -> Self {
+        Self::new(program!("field", "prelude", "vitals"), folder)
+    }
+
     pub fn run(
         folder: &str,
         key: &JobKey,

@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use mortise_model::{Failure, FailureKind};
+use mortise_model::{Failure, FailureKind, shell};
 use russh::client::Msg;
 use russh::{Channel, ChannelMsg, ChannelOpenFailure, Disconnect};
 use tokio::io::{AsyncWriteExt, DuplexStream, duplex};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use tokio::time::{sleep, timeout};
 
+use super::attach;
 use super::handshake::Handle;
 use crate::protocol::BOOTSTRAP;
 use crate::transport::{Dialled, Proof, Shell, Stay};
@@ -73,6 +74,15 @@ impl Connection {
             Some(permits) => self.start(permits).await.map(Some),
             None => Ok(None),
         }
+    }
+
+    pub async fn attach(
+        &self,
+        folder: &str,
+        shell: &shell::Shell,
+    ) -> Result<Channel<Msg>, Failure> {
+        let channel = self.handle.channel_open_session().await.map_err(|_| self.broke())?;
+        attach::start(&channel, folder, shell).await.map(|()| channel).map_err(|_| self.broke())
     }
 
     pub async fn dial(self: Arc<Self>, host: String, port: u16) -> Result<Dialled, Failure> {

@@ -1,5 +1,6 @@
 //! Machines that are reached over SSH.
 
+mod attach;
 mod connection;
 mod endpoint;
 mod handshake;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use mortise_model::machine::{Access, Login, Offer};
+use mortise_model::shell::{self, Inputs, Outputs};
 use mortise_model::store::Store;
 use mortise_model::target::Target;
 use mortise_model::{Failure, ObjectId};
@@ -115,6 +117,20 @@ impl Transport for Ssh {
 
     async fn lasting_shell(&self) -> Result<Option<Shell>, Failure> {
         self.open(Connection::lasting_shell).await
+    }
+
+    /// It has a connection of its own. On the shared one, a person who stops reading would stall
+    /// every run and check.
+    async fn attach(
+        &self,
+        folder: &str,
+        shell: shell::Shell,
+        inputs: Inputs,
+    ) -> Result<Outputs, Failure> {
+        let Self { client, pinned_to, endpoint, target, .. } = self;
+        let own = Self::to(client, pinned_to.clone(), Arc::default(), endpoint.clone(), target);
+        let channel = own.link.get(&own).await?.attach(folder, &shell).await?;
+        Ok(attach::relay(channel, shell.terminal.is_some(), inputs, own.link))
     }
 
     async fn dial(&self, host: &str, port: u16) -> Result<Dialled, Failure> {

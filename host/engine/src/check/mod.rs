@@ -27,6 +27,7 @@ use self::sketches::Sketches;
 use crate::context::Context;
 use crate::graph::{self, Graph, Role};
 use crate::login;
+use crate::policy::{self, Policies};
 use crate::record::Source;
 use crate::sources::{Recorder, Usage};
 
@@ -40,6 +41,8 @@ pub struct Material {
     pub inputs: IndexMap<String, Given>,
     pub inventory: Option<Inventory>,
     pub target: String,
+    /// Those that are in force, for the sizes that they have scaled inputs to.
+    pub policies: Policies,
 }
 
 pub struct Checked {
@@ -48,6 +51,7 @@ pub struct Checked {
     /// Each node's value before anything is made.
     pub values: Vec<Value>,
     pub source: Source,
+    pub policies: Policies,
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -63,7 +67,7 @@ pub async fn check(cx: &Arc<Context>, material: Material, deploying: bool) -> Ch
         None => {}
     }
 
-    let inputs = graph::resolve_inputs(&blueprint, &material.inputs, deploying, &mut found);
+    let mut inputs = graph::resolve_inputs(&blueprint, &material.inputs, deploying, &mut found);
     inputs.values().for_each(|input| cx.secrets.learn(input));
     let mut given = BTreeMap::new();
     for (name, input) in &blueprint.inputs {
@@ -78,6 +82,16 @@ pub async fn check(cx: &Arc<Context>, material: Material, deploying: bool) -> Ch
         }
     }
 
+    let policies = policy::read(&blueprint, &mut inputs, &material.policies, &mut found);
+    for unused in with_modules(&blueprint)[1..].iter().flat_map(|it| it.policies.values()) {
+        let warning = Diagnostic::warning("not-applied", "a module's policy is not applied");
+        found.push(
+            warning
+                .help("write it in the top blueprint, which can name the module")
+                .at(&unused.span),
+        );
+    }
+
     let target = cx.target(&material.target).map_err(|error| found.push(*error)).ok();
     for blueprint in with_modules(&blueprint) {
         check_requirements(cx, blueprint, &mut found).await;
@@ -88,6 +102,7 @@ pub async fn check(cx: &Arc<Context>, material: Material, deploying: bool) -> Ch
     let values = check_nodes(cx, &mut graph, [&blueprints, &files], &mut found).await;
     exposure::in_outputs(&blueprint, &graph, &values, &mut found);
     if is_whole {
+        policy::check_subjects(&blueprint, &policies, &graph, &mut found);
         review::review(cx, &graph, &values, &mut found).await;
     }
     let expanded: HashSet<_> = graph.members().map(|(_, it)| it.declared.span.clone()).collect();
@@ -103,7 +118,7 @@ pub async fn check(cx: &Arc<Context>, material: Material, deploying: bool) -> Ch
     cx.present(&mut found, &used);
     let Material { entry, inventory, target, .. } = material;
     let source = Source { entry, files: used, inputs: given, inventory, target };
-    Checked { blueprint, graph, values, source, diagnostics: found }
+    Checked { blueprint, graph, values, source, policies, diagnostics: found }
 }
 
 /// Expressions and texts are looked at more than once, and one mistake is told once. Of a warning

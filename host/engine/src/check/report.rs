@@ -13,7 +13,7 @@ use crate::context::Context;
 use crate::online::Prospect;
 
 pub async fn report(cx: &Arc<Context>, checked: Checked, online: bool) -> CheckReport {
-    let Checked { blueprint, graph, values, source, mut diagnostics } = checked;
+    let Checked { blueprint, graph, values, source, mut diagnostics, .. } = checked;
     if online && !diagnostics.iter().any(Diagnostic::is_error) {
         let (actions, silent) = (&vec![Action::Create; values.len()], &Default::default());
         let prospect =

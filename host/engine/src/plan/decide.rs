@@ -8,7 +8,7 @@ use std::sync::Arc;
 use mortise_model::manifest::Step;
 use mortise_model::plugin::{Change, Effect};
 use mortise_model::{Failure, ObjectId};
-use mortise_service::Action;
+use mortise_service::{Action, Remedy};
 
 use crate::context::{Binding, Context, broken_rule};
 use crate::record::{Object, Spec, Stage, Unsettled};
@@ -69,7 +69,11 @@ pub async fn decide(
     if !wish.spec.means_the_same(object.coming_spec()) {
         compare(cx, object, wish, &mut decision).await?;
     }
-    if object.stage == Stage::Unhealthy {
+    if object.remedy == Some(Remedy::Reconfigure) {
+        decision.restart("to heal it, with `configure`");
+    } else if object.remedy.is_some() {
+        decision.restart("to heal it");
+    } else if object.stage == Stage::Unhealthy {
         decision.restart("its `ready` check did not pass");
     } else if decision.action == Action::Keep && !object.is_settled() {
         decision.action = Action::Finish;
@@ -81,6 +85,8 @@ fn why_it_cannot_stay(object: &Object, wish: &Wish<'_>) -> Option<String> {
     let Binding { kind, target } = wish.binding;
     Some(if object.condemned || object.open_step() == Some(Step::Delete) {
         "an earlier run began to delete it".into()
+    } else if object.remedy == Some(Remedy::Replace) {
+        "to heal it".into()
     } else if object.target != target.name {
         format!(
             "it moves from target `{}` to `{}`; data on its disks does not",

@@ -4,12 +4,15 @@ mod decide;
 mod describe;
 mod moving;
 mod refresh;
+mod remedy;
 mod walk;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use mortise_model::blueprint::Blueprint;
 use mortise_model::machine::DeploymentKey;
+use mortise_model::manifest::Hook;
 use mortise_model::{DeploymentName, Diagnostic, Digest, ObjectId, Value};
 use mortise_service::{Action, Caller, Goal, GoalKind, Plan, PlannedChange, Result, Time};
 
@@ -23,6 +26,7 @@ use crate::context::Context;
 use crate::goal::Aim;
 use crate::graph::{Graph, Member};
 use crate::online::Prospect;
+use crate::policy::{Duty, Policies, Scaling};
 use crate::record::{Object, Pin, Record, Revision, Source};
 use crate::sources::FileSet;
 use crate::{Engine, callbacks, login, to_json};
@@ -42,6 +46,21 @@ pub struct Proposal {
     pub files: FileSet,
 }
 
+/// In whose name a plan is made.
+#[derive(Clone)]
+pub struct Mandate {
+    pub caller: Caller,
+    pub policy: Option<String>,
+    /// The only objects whose drift is looked for. None for all.
+    pub reads: Option<Vec<ObjectId>>,
+}
+
+impl Mandate {
+    pub fn of(caller: Caller) -> Self {
+        Self { caller, policy: None, reads: None }
+    }
+}
+
 /// The resources that a run has work to do on.
 pub fn changing<'a>(graph: &'a Graph, actions: &'a [Action]) -> impl Iterator<Item = &'a Member> {
     graph.members().filter(|(id, _)| actions[id.0] != Action::Keep).map(|(_, member)| member)
@@ -49,7 +68,7 @@ pub fn changing<'a>(graph: &'a Graph, actions: &'a [Action]) -> impl Iterator<It
 
 pub async fn propose(
     engine: &Engine,
-    caller: &Caller,
+    mandate: &Mandate,
     name: &DeploymentName,
     mut record: Record,
     goal: Goal,
@@ -57,26 +76,34 @@ pub async fn propose(
     // Not from the engine's own generator, whose seed a simulation chooses.
     record.key.get_or_insert_with(|| DeploymentKey(rand::random()));
     let upgrade = matches!(&goal, Goal::Up(_, options) if options.upgrade_plugins);
-    let cx = Context::new(engine, caller, name.as_str(), &record, upgrade);
-    let proposal = propose_in(&cx, name, record, goal).await;
+    let cx = Context::new(engine, &mandate.caller, name.as_str(), &record, upgrade);
+    let proposal = propose_in(&cx, mandate, name, record, goal).await;
     cx.audit.flush(engine).await;
     proposal
 }
 
 async fn propose_in(
     cx: &Arc<Context>,
+    mandate: &Mandate,
     name: &DeploymentName,
     mut record: Record,
     goal: Goal,
 ) -> Result<Proposal> {
     let mut aim = Aim::of(cx, &record, goal).await?;
     let mut found = std::mem::take(&mut aim.warnings);
-    let (graph, values, source) = match aim.material.take() {
+    record.errand = aim.errand.take();
+    if aim.kind == GoalKind::Action {
+        return propose_action(cx, name, record).await;
+    }
+    let (graph, values, source, policies) = match aim.material.take() {
         Some(material) => {
-            let Checked { graph, values, source, diagnostics, .. } =
+            let Checked { blueprint, graph, values, source, policies, diagnostics } =
                 check::check(cx, material, true).await;
             found.extend(diagnostics);
-            (graph, values, Some(source))
+            if aim.kind == GoalKind::Up && !aim.resumes {
+                found.extend(overruled_inputs(&blueprint, &policies, &source));
+            }
+            (graph, values, Some(source), policies)
         }
         None => Default::default(),
     };
@@ -92,8 +119,18 @@ async fn propose_in(
         follow_lines(&mut record, &graph);
         follow_logins(&mut record, &graph, &values);
     }
-    let silent = update_record(cx, &mut record, &aim, &mut found).await;
+    record.watched = !policies.is_empty() || graph.members().any(|(_, it)| is_watched(it));
+    record.policies = policies;
+    let silent = update_record(cx, mandate, &mut record, &aim, &mut found).await;
     gate(&found)?;
+    if !aim.resumes {
+        for id in record.current.values() {
+            record.objects.entry(id.clone()).and_modify(|object| object.remedy = None);
+        }
+    }
+    if let Some(options) = &aim.heal {
+        remedy::mark(cx, &mut record, options, &mut found).await;
+    }
 
     let mut walk = Walk {
         cx,
@@ -111,6 +148,9 @@ async fn propose_in(
     let Walk { values, actions, mut changes, .. } = walk;
     let unchanged = graph.by_address.len().saturating_sub(changes.len());
     let unwanted = plan_removals(&record, &graph, &mut changes, &mut found);
+    if mandate.policy.is_some() {
+        found.extend(remedy::spare_protected(&record, &changes));
+    }
     gate(&found)?;
     found.extend(moves(&record, &graph).into_iter().map(moving::warning));
     if let Some(mended) = &aim.mended {
@@ -151,6 +191,67 @@ async fn propose_in(
     Ok(Proposal { cx: cx.clone(), plan, graph, actions, record, unwanted, files })
 }
 
+/// An action's plan has no graph, so its run touches nothing else.
+async fn propose_action(
+    cx: &Arc<Context>,
+    name: &DeploymentName,
+    record: Record,
+) -> Result<Proposal> {
+    let stored = record.revision(record.revision).map(|revision| revision.source.files.clone());
+    let files = stored.unwrap_or_default();
+    cx.bundle(&files).await?;
+    let changes = Vec::from_iter(record.errand.iter().filter_map(|errand| {
+        let (object, action) = (record.objects.get(&errand.object)?, &errand.invocation.name);
+        Some(describe::bare(
+            object.address(),
+            &object.type_name,
+            Action::Act,
+            Some(format!("`{action}`")),
+        ))
+    }));
+    let plan = Plan {
+        id: None,
+        deployment: name.clone(),
+        goal: GoalKind::Action,
+        target: record.target.clone(),
+        fingerprint: fingerprint(&record, GoalKind::Action, &files, &changes),
+        unchanged: record.current.len().saturating_sub(changes.len()),
+        changes,
+        outputs: crate::views::outputs(&record, false),
+        diagnostics: Vec::new(),
+    };
+    let (graph, actions, unwanted) = Default::default();
+    Ok(Proposal { cx: cx.clone(), plan, graph, actions, record, unwanted, files })
+}
+
+fn is_watched(member: &Member) -> bool {
+    member.machine.is_some()
+        || member.declared.ready.is_some()
+        || member.bound().kind.has_hook(Hook::Metrics)
+}
+
+/// The same inputs are given to every `up`, which must not undo what a policy has done since.
+fn overruled_inputs(
+    blueprint: &Blueprint,
+    policies: &Policies,
+    source: &Source,
+) -> Vec<Diagnostic> {
+    let overruled = policies.iter().filter_map(|(name, policy)| match &policy.duty {
+        Duty::Scale(it) if it.size != it.written && source.inputs.contains_key(&it.input) => {
+            Some((name, it))
+        }
+        _ => None,
+    });
+    let warnings = overruled.map(|(name, Scaling { input, size, written, .. })| {
+        let message = format!(
+            "`{input}` stays at {size}, to which it was scaled after it was given as {written}"
+        );
+        let found = Diagnostic::warning("scaled-input", message).at(&blueprint.policies[name].span);
+        found.help(format!("to go back, run `mortise scale` with `--to {written}`"))
+    });
+    warnings.collect()
+}
+
 /// Errors quote the new blueprint, where an object's resource is on another line, or on none.
 fn follow_lines(record: &mut Record, graph: &Graph) {
     for object in record.objects.values_mut() {
@@ -172,6 +273,7 @@ fn follow_logins(record: &mut Record, graph: &Graph, values: &[Value]) {
 /// Gives the machines that did not answer.
 async fn update_record(
     cx: &Arc<Context>,
+    mandate: &Mandate,
     record: &mut Record,
     aim: &Aim,
     found: &mut Vec<Diagnostic>,
@@ -193,7 +295,9 @@ async fn update_record(
             record.objects.values().filter_map(|it| it.machine.clone()).collect();
         refresh(cx, record, |object| hosts.contains(&object.id)).await;
     } else if !aim.options.skip_refresh {
-        let refreshed = refresh(cx, record, |_| true).await;
+        let refreshed =
+            refresh(cx, record, |it| mandate.reads.as_ref().is_none_or(|ids| ids.contains(&it.id)))
+                .await;
         found.extend(refreshed.found);
         return refreshed.silent;
     }

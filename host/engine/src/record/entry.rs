@@ -3,10 +3,11 @@
 use indexmap::IndexMap;
 use mortise_model::manifest::Step;
 use mortise_model::{Address, Diagnostic, Json, ObjectId, Value};
-use mortise_service::{GoalKind, RunStatus, Time};
+use mortise_service::{GoalKind, Remedy, RunStatus, Time};
 use serde::{Deserialize, Serialize};
 
 use super::{Intent, Object, Placement, Record, Spec, Stage, Unsettled};
+use crate::policy::{Duty, Memory};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -16,6 +17,8 @@ pub enum Entry {
     RunEnded(Ending),
     /// The number of the last event that was committed with this entry.
     Counted(u64),
+    /// What a policy remembers after a decision.
+    Decided(String, Memory),
 
     /// It becomes the object at its address.
     Added(Box<Object>),
@@ -98,6 +101,7 @@ impl Record {
             Entry::RunBegan(record) => *self = *record,
             Entry::RunEnded(ending) => self.end_run(ending)?,
             Entry::Counted(last) => self.last_event = last,
+            Entry::Decided(policy, memory) => drop(self.memories.insert(policy, memory)),
 
             Entry::Added(object) => {
                 self.current.insert(object.address().clone(), object.id.clone());
@@ -147,9 +151,8 @@ impl Record {
             Entry::StepPending { id, state } => self.object(&id)?.state = state,
             Entry::StepDone { id, state, outputs } => self.finish_step(id, state, outputs)?,
             Entry::StepFailed(id) => {
-                let object = self.object(&id)?;
-                object.troubled = true;
-                object.intent.take().ok_or(Impossible::NoIntent(id))?;
+                let intent = self.close_intent(&id)?;
+                self.object(&id)?.troubled |= intent.action.is_none();
             }
 
             Entry::ResourceDone(address) => drop(self.progress.remaining.remove(&address)),
@@ -175,14 +178,21 @@ impl Record {
         Ok(())
     }
 
+    fn close_intent(&mut self, id: &ObjectId) -> Result<Intent, Impossible> {
+        let intent =
+            self.object(id)?.intent.take().ok_or_else(|| Impossible::NoIntent(id.clone()))?;
+        self.errand.take_if(|_| intent.action.is_some());
+        Ok(intent)
+    }
+
     fn finish_step(
         &mut self,
         id: ObjectId,
         state: Json,
         outputs: Option<Value>,
     ) -> Result<(), Impossible> {
+        let intent = self.close_intent(&id)?;
         let object = self.object(&id)?;
-        let intent = object.intent.take().ok_or_else(|| Impossible::NoIntent(id.clone()))?;
         object.state = state;
         if let Some(outputs) = outputs {
             object.outputs = outputs;
@@ -208,8 +218,13 @@ impl Record {
         if let Some(outputs) = ending.outputs {
             self.outputs = outputs;
         }
-        if ending.status != RunStatus::Succeeded {
+        if ending.status != RunStatus::Succeeded || run.goal == GoalKind::Action {
             return Ok(());
+        }
+        for policy in self.policies.values_mut() {
+            if let Duty::Scale(scaling) = &mut policy.duty {
+                scaling.reached = scaling.size;
+            }
         }
         self.progress.remaining.clear();
         self.pins.retain(|name, _| self.objects.values().any(|object| object.plugin == *name));
@@ -228,6 +243,7 @@ impl Record {
 impl Object {
     fn halt(&mut self) {
         self.running = false;
+        self.remedy.take_if(|remedy| *remedy != Remedy::Replace);
         if self.stage != Stage::New {
             self.stage = Stage::Created;
         }

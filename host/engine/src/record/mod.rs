@@ -11,13 +11,18 @@ use std::collections::{BTreeMap, HashMap};
 use indexmap::IndexMap;
 use mortise_model::inventory::Inventory;
 use mortise_model::machine::DeploymentKey;
+use mortise_model::plugin::Invocation;
 use mortise_model::{Address, Diagnostic, Digest, ObjectId, Value};
-use mortise_service::{Outline, Run, RunStatus, Time};
+use mortise_service::{GoalKind, Outline, Run, RunStatus, Time};
 use serde::{Deserialize, Serialize};
 
 pub use self::entry::{Ending, Entry, Impossible};
 pub use self::object::{Intent, Object, Placement, Spec, Stage, Unsettled};
+use crate::policy::{Memory, Policies};
 use crate::sources::FileSet;
+
+/// How many runs a deployment's history lists. Events are kept for all.
+const RUNS_KEPT: usize = 200;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Record {
@@ -41,6 +46,18 @@ pub struct Record {
     /// Made for the first run. It outlasts `down`, since a retained machine may be imported again.
     #[serde(default)]
     pub key: Option<DeploymentKey>,
+    /// It has something for a server to look at.
+    pub watched: bool,
+    pub policies: Policies,
+    pub memories: BTreeMap<String, Memory>,
+    /// The action that the last run is for, until its result is known.
+    pub errand: Option<Errand>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Errand {
+    pub object: ObjectId,
+    pub invocation: Invocation,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -110,6 +127,24 @@ impl Record {
     /// The last run, if nothing has recorded its end.
     pub fn open_run(&self) -> Option<&Run> {
         self.runs.last().filter(|run| run.status == RunStatus::Running)
+    }
+
+    /// The last run that was not for an action. It says how the deployment stands.
+    pub fn last_change(&self) -> Option<&Run> {
+        self.runs.iter().rfind(|run| run.goal != GoalKind::Action)
+    }
+
+    /// Those that stay listed beside the next.
+    pub fn runs_to_keep(&self) -> Vec<Run> {
+        let (older, latest) = self.runs.split_at(self.runs.len().saturating_sub(RUNS_KEPT - 1));
+        let last_change = self
+            .last_change()
+            .filter(|it| older.last().is_some_and(|last| it.number <= last.number));
+        last_change.into_iter().chain(latest).cloned().collect()
+    }
+
+    pub fn machine_of(&self, object: &Object) -> Option<&Object> {
+        self.objects.get(object.machine.as_ref()?)
     }
 
     /// Applies an entry to a planner's own copy. It is about an object that was just looked up.

@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
-use mortise_model::machine::{Access, LOGIN_OUTPUT, Login};
+use mortise_model::machine::{Access, LOGIN_OUTPUT, Login, Probe};
 use mortise_model::manifest::Step;
+use mortise_model::plugin::Invocation;
 use mortise_model::{Address, Json, ObjectId, Span, StepKey, Value, files};
+use mortise_service::Remedy;
 use serde::{Deserialize, Serialize};
 
 use crate::context::Binding;
@@ -43,6 +45,9 @@ pub struct Object {
     /// The addresses that it was renamed from, for a rollback to find it by.
     #[serde(default)]
     pub formerly: Vec<Address>,
+    /// What a `heal` is yet to do to it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<Remedy>,
 }
 
 /// Its part in the blueprint, which can change without the object changing.
@@ -60,6 +65,11 @@ pub struct Placement {
     pub retry: u32,
     /// For a machine.
     pub access: Access,
+    /// So that a watcher needs no blueprint.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ready: Option<Probe>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub actions: Vec<String>,
 }
 
 /// What a plugin is asked to make.
@@ -91,6 +101,10 @@ pub struct Intent {
     pub key: StepKey,
     /// What an update is moving to.
     pub update: Option<Spec>,
+    /// An action is recorded as an update that leaves the spec as it is, so whatever sees a
+    /// cut-off step through does the same for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub action: Option<Invocation>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -177,6 +191,7 @@ impl Object {
             imported: false,
             condemned: false,
             formerly: Vec::new(),
+            remedy: None,
         }
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use mortise_model::manifest::{Hook, Step};
 use mortise_model::{Diagnostic, ObjectId, Value};
-use mortise_service::{Action, EventKind};
+use mortise_service::{Action, EventKind, Remedy};
 
 use super::{Execution, Halt, Outcome};
 use crate::check::{configure, probe, report_findings};
@@ -30,7 +30,7 @@ impl Execution {
             wish.spec = wish.spec.keeping(&member.late, object.as_ref());
         }
         let decision = self.decide_within_plan(node, member, object.as_ref(), &wish).await?;
-        let placement = self.placement(node, member, early)?;
+        let placement = self.placement(node, member, &wish, early)?;
 
         let id = match object {
             Some(object) if decision.action < Action::Replace => {
@@ -171,7 +171,13 @@ impl Execution {
         Ok(decision)
     }
 
-    fn placement(&self, node: NodeId, member: &Member, early: bool) -> Outcome<Placement> {
+    fn placement(
+        &self,
+        node: NodeId,
+        member: &Member,
+        wish: &Wish,
+        early: bool,
+    ) -> Outcome<Placement> {
         let access =
             self.computed(node, |values, errors| login::access(&self.graph, node, values, errors))?;
         let access = access.unwrap_or_default();
@@ -188,6 +194,9 @@ impl Execution {
             timeout: member.declared.timeout,
             retry: member.declared.retry,
             access,
+            // If it is wrong, that is told when its turn comes.
+            ready: self.with_values(|values| probe(&self.graph, node, values, &mut Vec::new())),
+            actions: wish.binding.kind.actions(&wish.spec.config),
         })
     }
 
@@ -242,6 +251,9 @@ impl Execution {
         }
         if decision.action == Action::Restart {
             self.stop_with_tenants(id).await?;
+            if object.remedy == Some(Remedy::Restart) && !decision.updates {
+                self.journal.write(Entry::Reached(id.clone(), Stage::Configured));
+            }
         }
         if decision.updates {
             self.step(id, Step::Update, Some(wish.spec.clone())).await?;

@@ -152,8 +152,8 @@ impl Execution {
     pub(super) async fn stop(self: &Arc<Self>, id: &ObjectId, going_too: bool) -> Outcome {
         let Some(object) = self.object(id) else { return Ok(()) };
         if object.running || object.intent.is_some() {
-            let was_up =
-                matches!(object.stage, Stage::Started | Stage::Ready) || object.machine.is_none();
+            let has_started = matches!(object.stage, Stage::Started | Stage::Ready);
+            let was_up = has_started && object.remedy.is_none() || object.machine.is_none();
             let stopped = self.teardown_step(id, Step::Stop, going_too).await;
             self.overlook(stopped, |fault| if fault.unreachable { going_too } else { !was_up })?;
         }

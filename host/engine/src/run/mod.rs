@@ -90,22 +90,26 @@ pub fn outline(proposal: &Proposal) -> Vec<Outline> {
         on: member.machine.map(|machine| graph[machine].address.clone()),
         phase: member.phase.clone(),
     });
-    let address_of = |id| record.objects.get(id).map(|it| it.address().clone());
+    let address_of = |id: &ObjectId| record.objects.get(id).map(|it| it.address().clone());
     let going = record.in_order().into_iter().rev().filter(|it| unwanted.contains(&it.id));
-    let removed = going.map(|object| Outline {
+    let existing = |object: &Object, action| Outline {
         name: object.address().clone(),
         type_name: object.type_name.clone(),
-        action: if object.is_retained() { Action::Forget } else { Action::Delete },
+        action,
         depends_on: object.placement.depends_on.iter().filter_map(address_of).collect(),
         on: object.machine.as_ref().and_then(address_of),
         phase: None,
-    });
-    made.chain(removed).collect()
+    };
+    let removed =
+        |it: &Object| existing(it, if it.is_retained() { Action::Forget } else { Action::Delete });
+    let acted_on = record.errand.iter().filter_map(|it| record.objects.get(&it.object));
+    made.chain(going.map(removed)).chain(acted_on.map(|it| existing(it, Action::Act))).collect()
 }
 
 impl Execution {
     pub fn new(proposal: Proposal, journal: Arc<Journal>, cancel: CancellationToken) -> Arc<Self> {
         let Proposal { cx, plan, graph, actions, unwanted: mut doomed, files, .. } = proposal;
+        cx.lease.get_or_init(|| journal.lease().clone());
         journal.read(|record| {
             let replaced = graph.members().filter(|(id, _)| actions[id.0] >= Action::Replace);
             doomed.extend(
@@ -150,8 +154,11 @@ impl Execution {
                 !value.has_unknown()
             });
         });
-        let outputs =
-            (status == RunStatus::Succeeded || self.goal != GoalKind::Down).then_some(outputs);
+        let outputs = match self.goal {
+            GoalKind::Action => None,
+            GoalKind::Down if status != RunStatus::Succeeded => None,
+            _ => Some(outputs),
+        };
         Ending { diagnostics: report.failures, outputs, ..Ending::new(status) }
     }
 

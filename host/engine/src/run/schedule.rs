@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use mortise_model::{Address, Diagnostic};
-use mortise_service::{Action, EventKind};
+use mortise_service::{Action, EventKind, GoalKind};
 use tokio::task::JoinSet;
 
 use super::board::Board;
@@ -64,6 +64,7 @@ impl Execution {
     async fn perform(self: &Arc<Self>, task: &Task) -> Outcome {
         match task {
             Task::Gate => Ok(()),
+            Task::Act => self.act().await,
             Task::Detach(id) => self.detach(id).await,
             Task::Delete(id) => self.delete_if_unwanted(id).await,
             Task::Node(id) => match &self.graph[*id].role {
@@ -85,7 +86,7 @@ impl Execution {
 
     fn address_of(&self, task: &Task) -> Option<Address> {
         match task {
-            Task::Gate => None,
+            Task::Gate | Task::Act => None,
             Task::Node(id) => Some(self.graph[*id].address.clone()),
             Task::Detach(id) | Task::Delete(id) => self.object(id).map(|it| it.address().clone()),
         }
@@ -100,15 +101,14 @@ impl Execution {
         let mut found = vec![error];
         self.cx.present(&mut found, &self.files);
         let error = Box::new(found.remove(0));
-        self.journal.write_and_announce(
-            Entry::ResourceFailed(resource.clone(), error.clone()),
-            EventKind::ResourceFailed {
-                resource,
-                step: step.map(str::to_owned),
-                error: error.clone(),
-                unreachable,
-            },
-        );
+        self.journal.write_all(|pending| {
+            // A backup that fails leaves its database as ready as it was.
+            if self.goal != GoalKind::Action {
+                pending.entry(Entry::ResourceFailed(resource.clone(), error.clone()));
+            }
+            let (step, error) = (step.map(str::to_owned), error.clone());
+            pending.event(EventKind::ResourceFailed { resource, step, error, unreachable });
+        });
         *error
     }
 

@@ -5,21 +5,25 @@ use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
 use mortise_model::manifest::Step;
-use mortise_model::plugin::{self, Wake};
+use mortise_model::peers::Standing;
+use mortise_model::plugin::{self, Invocation, Wake};
 use mortise_model::{Address, Failure, FailureKind, Json, ObjectId, StepKey};
-use mortise_service::EventKind;
+use mortise_service::{Action, EventKind};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::attempt::{Attempt, GRACE, Setback};
 use super::{Execution, Halt, Outcome};
 use crate::context::{Binding, Call, broken_rule};
-use crate::record::{Entry, Intent, Object, Spec};
+use crate::record::{Entry, Errand, Intent, Object, Spec};
 use crate::retry::Backoff;
 
 /// For a step whose resource names no `timeout`.
 const TIMEOUT: Duration = Duration::from_secs(30 * 60);
 /// How long a step's failures may pass before they are reported, with no progress in between.
 const PATIENCE: Duration = Duration::from_secs(5 * 60);
+
+/// How often a step looks whether the store has confirmed the lease again.
+const WHILE_IN_DOUBT: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy, Default)]
 struct Manner {
@@ -29,6 +33,12 @@ struct Manner {
     until_known: bool,
     /// Its result is no longer wanted, so a signal that may never come is not waited for.
     outdated: bool,
+    /// Its intent is open already, and no call has been made under it.
+    just_begun: bool,
+}
+
+fn action_of(object: &Object) -> Option<&Invocation> {
+    object.intent.as_ref()?.action.as_ref()
 }
 
 impl Execution {
@@ -64,6 +74,29 @@ impl Execution {
         self.step_as(id, step, None, Manner { going_too, ..Manner::default() }).await
     }
 
+    /// The action that the run is for, unless an earlier run saw it to its end.
+    pub(super) async fn act(self: &Arc<Self>) -> Outcome {
+        let Some(Errand { object: id, invocation }) = self.journal.read(|it| it.errand.clone())
+        else {
+            return Ok(());
+        };
+        let object = self.object(&id).ok_or(Halt::Stopped)?;
+        if object.intent.is_none() {
+            let (key, action) = (StepKey::new(self.cx.engine.fresh_id()), Some(invocation));
+            self.journal.write(Entry::StepBegan(
+                id.clone(),
+                Intent { step: Step::Update, key, update: None, action },
+            ));
+        }
+        let manner = Manner { just_begun: object.intent.is_none(), ..Manner::default() };
+        self.step_as(&id, Step::Update, None, manner).await?;
+        // It may have restarted the machine.
+        self.cx.engine.machines.disconnect(&id).await;
+        let resource = object.address().clone();
+        self.journal.announce(EventKind::ResourceDone { resource, action: Action::Act });
+        Ok(())
+    }
+
     pub(super) async fn finish_outdated(self: &Arc<Self>, id: &ObjectId, step: Step) -> Outcome {
         self.step_as(id, step, None, Manner { outdated: true, ..Manner::default() }).await
     }
@@ -74,7 +107,7 @@ impl Execution {
                 id,
                 Step::Create,
                 None,
-                Manner { going_too: false, until_known: true, outdated: true },
+                Manner { until_known: true, outdated: true, ..Manner::default() },
             )
             .await;
         let open = self.object(id).is_some_and(|object| object.intent.is_some());
@@ -91,7 +124,7 @@ impl Execution {
         let Some(object) = self.object(id) else { return Ok(()) };
         let binding = self.binding(&object).await?;
         if !binding.kind.has_step(step) && object.intent.is_none() {
-            let intent = Intent { step, key: StepKey::default(), update };
+            let intent = Intent { step, key: StepKey::default(), update, action: None };
             let done = Entry::StepDone { id: id.clone(), state: object.state, outputs: None };
             self.journal.write_all(|pending| {
                 pending.entry(Entry::StepBegan(id.clone(), intent));
@@ -101,8 +134,11 @@ impl Execution {
         }
         let _seat = self.seat(&object).await;
         let limit = object.placement.timeout.unwrap_or(TIMEOUT);
-        let mut attempt = Attempt::new(self, &object, step.as_str(), limit).announced();
-        let (mut retries, mut backoff) = (object.placement.retry, Backoff::new());
+        let action = action_of(&object);
+        let name = action.map_or(step.as_str(), |_| "action");
+        let mut attempt = Attempt::new(self, &object, name, limit).announced();
+        let mut retries = action.map_or(object.placement.retry, |_| 0);
+        let mut backoff = Backoff::new();
         let setback = loop {
             let Err(setback) =
                 Box::pin(self.try_step(&mut attempt, &binding, step, &update, manner)).await
@@ -128,11 +164,12 @@ impl Execution {
             retries -= 1;
             attempt.retrying(&failure.message);
         };
-        let what = match step {
-            Step::Start | Step::Stop => format!("could not {step}"),
+        let what = match (action, step) {
+            (Some(action), _) => format!("could not do `{}`", action.name),
+            (_, Step::Start | Step::Stop) => format!("could not {step}"),
             _ => format!("could not be {step}d"),
         };
-        Err(self.halt(&object, step.as_str(), &what, setback))
+        Err(self.halt(&object, name, &what, setback))
     }
 
     /// All the calls under one key.
@@ -150,7 +187,8 @@ impl Execution {
             _ if manner.going_too => attempt.reach_machine(true).await?,
             _ => attempt.reach_booted_machine().await?,
         };
-        let mut call = self.open(id, binding, step, update).await?;
+        let mut call = self.open(attempt, binding, step, update).await?;
+        call.request.replay &= !manner.just_begun;
         let (mut backoff, mut progressed, lines) =
             (Backoff::new(), Instant::now(), AtomicUsize::new(0));
         let mut last_look = false;
@@ -220,24 +258,26 @@ impl Execution {
     /// Makes the intent durable, or takes up the one that is open, and gives its call.
     async fn open(
         self: &Arc<Self>,
-        id: &ObjectId,
+        attempt: &Attempt<'_>,
         binding: &Binding,
         step: Step,
         update: &Option<Spec>,
     ) -> Result<Call, Setback> {
+        let (id, name) = (&attempt.object.id, attempt.name);
         let object = self.object(id).ok_or(Setback::Stopped)?;
         let intent = object.intent.clone().unwrap_or_else(|| {
             let intent = Intent {
                 step,
                 key: StepKey::new(self.cx.engine.fresh_id()),
                 update: update.clone(),
+                action: None,
             };
             self.journal.write(Entry::StepBegan(id.clone(), intent.clone()));
             intent
         });
         self.secure(binding).await?;
         let (run, resource) = (self.clone(), object.address().clone());
-        let log = Box::new(move |line: &str| run.log(&resource, step.as_str(), line));
+        let log = Box::new(move |line: &str| run.log(&resource, name, line));
         let call = self.cx.call_about(binding, &object, intent.update.as_ref(), Some(log)).await;
         let mut call = call.map_err(Setback::Undecided)?;
         (call.request.key, call.request.replay) =
@@ -272,7 +312,14 @@ impl Execution {
             true => None,
             false => attempt.until(self.cx.turn(binding)).await?.ok_or_else(late)?,
         };
-        let mut answer = binding.kind.plugin.step(step, &call.request, &call.reach);
+        while self.cx.standing() != Standing::Sure {
+            attempt.until(sleep(WHILE_IN_DOUBT)).await?.ok_or_else(late)?;
+        }
+        let (plugin, Call { request, reach }) = (&binding.kind.plugin, call);
+        let mut answer = match action_of(attempt.object) {
+            Some(action) => plugin.act(action, request, reach),
+            None => plugin.step(step, request, reach),
+        };
         match attempt.until(&mut answer).await {
             Ok(outcome) => outcome.ok_or_else(late),
             Err(stopped) => timeout(GRACE, answer).await.map_err(|_| stopped),

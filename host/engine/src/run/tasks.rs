@@ -18,6 +18,8 @@ pub enum Task {
     /// Takes away an object's late properties, so that the rest of its cycle can be deleted.
     Detach(ObjectId),
     Delete(ObjectId),
+    /// The action that the record names.
+    Act,
     /// Does nothing. It stands for many tasks, such as a batch of a rolling change.
     Gate,
 }
@@ -63,6 +65,7 @@ impl Tasks {
         let tasks = (0..run.graph.nodes.len()).map(|id| Task::Node(NodeId(id))).collect();
         let (edges, deletes, detaches) = Default::default();
         let mut builder = Builder { run, record, tasks, edges, deletes, detaches };
+        builder.tasks.extend(record.errand.is_some().then_some(Task::Act));
         builder.teardown();
         builder.move_last();
         builder.make_room();

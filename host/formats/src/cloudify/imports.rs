@@ -161,8 +161,7 @@ fn plugin(name: &str, at: &Span, report: &mut Report) -> Option<&'static str> {
     match name {
         "aws" => return Some(include_str!("standard/aws.yaml")),
         "openstack" => return Some(include_str!("standard/openstack.yaml")),
-        "script" => {}
-        "diamond" => not_applied("the Diamond plugin", at, "no metrics are gathered", report),
+        "script" | "diamond" => {}
         _ => {
             let help = "its node types are looked up among those that Mortise's plugins declare";
             not_applied(&format!("the Cloudify plugin `{name}`"), at, help, report);

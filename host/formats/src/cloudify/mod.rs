@@ -10,7 +10,9 @@ mod functions;
 mod imports;
 mod inputs;
 mod instances;
+mod monitoring;
 mod operations;
+mod policies;
 mod resources;
 mod stages;
 mod topology;
@@ -46,7 +48,8 @@ pub(crate) fn read(root: &Node, blueprint: &mut Blueprint, reading: &mut Reading
     for entry in definitions.section("inputs") {
         blueprint.inputs.insert(entry.key.to_string(), inputs::read(entry, report));
     }
-    let topology = Topology::read(&definitions, limits, report);
+    let mut topology = Topology::read(&definitions, limits, report);
+    policies::read(&definitions, &mut topology, blueprint, report);
     let plan = stages::plan(&topology);
 
     let mut translator = Translator::new(&topology, &plan, blueprint, limits, report);
@@ -86,26 +89,6 @@ fn refuse_management(definitions: &Definitions, report: &mut Report) {
                 report.0.push(unsupported(&format!("replacing {what}"), key_span, "remove it"));
             }
             _ => not_applied(&what, key_span, "`up` installs, and `down` uninstalls", report),
-        }
-    }
-    for Entry { key, key_span, value } in definitions.section("policies") {
-        let what = format!("the policy `{key}`");
-        match value.get("properties").and_then(|it| it.get("default_instances")) {
-            Some(count) if count.text() != Some("1") => {
-                let help = "give the group's hosts `instances: { deploy: N }` instead";
-                report.0.push(unsupported(
-                    &format!("scaling a group by {what}"),
-                    &count.span,
-                    help,
-                ));
-            }
-            _ => not_applied(&what, key_span, "to scale, change `instances` and run `up`", report),
-        }
-    }
-    for group in definitions.section("groups") {
-        for policy in group.value.get("policies").and_then(Node::entries).unwrap_or_default() {
-            let help = "no metrics are gathered; `mortise heal` makes again what is gone";
-            not_applied(&format!("the policy `{}`", policy.key), &policy.key_span, help, report);
         }
     }
     for Entry { key, key_span, .. } in definitions.section("capabilities") {

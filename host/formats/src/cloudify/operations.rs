@@ -3,8 +3,8 @@
 use indexmap::IndexMap;
 use mortise_model::{Json, Span};
 
-use super::not_applied;
 use super::types::{Lineage, Properties, Types};
+use super::{monitoring, not_applied};
 use crate::document::{Entry, Node};
 use crate::fields::{Report, Shape};
 use crate::foreign::{scalars, unsupported};
@@ -60,6 +60,9 @@ impl Operation {
             Implementation::Inherited => {
                 not_applied(&what, &self.span, "it has no `implementation`", report)
             }
+            Implementation::Task(plugin, _) if plugin == "diamond" => {
+                monitoring::take_over(self, report)
+            }
             _ if !is_needed => {
                 not_applied(
                     &what,
@@ -67,9 +70,6 @@ impl Operation {
                     "neither installing nor uninstalling runs it here",
                     report,
                 );
-            }
-            Implementation::Task(plugin, _) if plugin == "diamond" => {
-                not_applied(&what, &self.span, "no metrics are gathered", report);
             }
             Implementation::Task(plugin, at) => {
                 let what = format!("running a task of the Cloudify plugin `{plugin}`");

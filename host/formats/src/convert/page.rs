@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use mortise_model::Spanned;
 use mortise_model::blueprint::{Blueprint, Kind, Output, Requirement, Resource};
-use mortise_model::expr::is_identifier;
+use mortise_model::expr::{Expr, is_identifier};
 
 use super::names::{self, Originals};
 use super::values::{Place, Values};
@@ -30,6 +31,7 @@ pub(super) fn write(
         resources,
         outputs,
         rules,
+        policies,
     } = blueprint;
     let input_keys = names::keys(inputs.keys(), is_identifier);
     let resource_keys = names::keys(resources.keys(), names::suits_resource);
@@ -47,6 +49,10 @@ pub(super) fn write(
         named(name, &resource_keys, resources::write(name, it, &what, values))
     };
     let resources: Keys = resources.iter().map(resource).collect();
+    let policy = |(name, it): (&String, &Spanned<Expr>)| {
+        (name.clone(), values.value(&it.value, Place::new(name, "policy")))
+    };
+    let policies: Keys = policies.iter().map(policy).collect();
     let outputs: Keys =
         outputs.iter().map(|(name, it)| output(name, it, &output_keys, values)).collect();
     let plugins = plugins.iter().map(|(name, it)| (name.clone(), plugin(it)));
@@ -60,6 +66,7 @@ pub(super) fn write(
         ("locals", section(std::mem::take(&mut values.locals), Yaml::Block)),
         ("rules", (!rules.is_empty()).then_some(Yaml::List(rules))),
         ("resources", section(resources, Yaml::Section)),
+        ("policies", section(policies, Yaml::Block)),
         ("outputs", section(outputs, Yaml::Block)),
     ];
     Yaml::document(present(sections))

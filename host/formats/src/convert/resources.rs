@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use mortise_model::Value;
 use mortise_model::blueprint::{Batch, Kind, ProbeKind, Ready, Repeat, Resource, Tolerance};
 use mortise_model::expr::{Expr, ExprKind};
+use mortise_model::{Value, duration};
 
 use super::values::{Place, Values};
 use super::yaml::Yaml;
-use crate::duration;
 
 type Keys = Vec<(String, Yaml)>;
 

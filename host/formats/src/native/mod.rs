@@ -14,6 +14,7 @@ mod rules;
 mod schema;
 mod spellings;
 
+use mortise_model::Spanned;
 use mortise_model::blueprint::Blueprint;
 
 use self::locals::Locals;
@@ -28,7 +29,17 @@ const TOP: Shape = Shape {
     synonyms: &[("parameters", "inputs"), ("variables", "inputs"), ("version", "mortise")],
     ..Shape::new(
         "a blueprint",
-        &["mortise", "description", "plugins", "inputs", "locals", "rules", "resources", "outputs"],
+        &[
+            "mortise",
+            "description",
+            "plugins",
+            "inputs",
+            "locals",
+            "rules",
+            "resources",
+            "policies",
+            "outputs",
+        ],
     )
 };
 
@@ -37,8 +48,8 @@ pub(crate) fn read(root: &Node, blueprint: &mut Blueprint, reading: &mut Reading
     check_version(root, &mut reading.report)?;
     reading.report.refuse_tags(root);
     let top = reading.report.fields("a blueprint", root, &TOP);
-    let [plugins, inputs, locals, resources, outputs] =
-        ["plugins", "inputs", "locals", "resources", "outputs"]
+    let [plugins, inputs, locals, resources, policies, outputs] =
+        ["plugins", "inputs", "locals", "resources", "policies", "outputs"]
             .map(|key| top.get(key).map_or(&[][..], |node| reading.report.entries(key, node)));
 
     if let Some(first_extra) = resources.get(reading.limits.resources) {
@@ -64,6 +75,11 @@ pub(crate) fn read(root: &Node, blueprint: &mut Blueprint, reading: &mut Reading
         blueprint.outputs.insert(entry.key.to_string(), outputs::read(entry, &mut reading.report));
     }
     let report = &mut reading.report;
+    for entry in policies {
+        names::check_policy(entry, report);
+        let (value, span) = (expressions::value(&entry.value, report), entry.key_span.clone());
+        blueprint.policies.insert(entry.key.to_string(), Spanned { value, span });
+    }
     blueprint.rules.extend(top.get("rules").into_iter().flat_map(|node| rules::read(node, report)));
     if !locals.is_empty() {
         let mut locals = Locals::read(locals, reading.limits, report);

@@ -33,3 +33,11 @@ pub(super) fn check_identifier(entry: &Entry, what: &str, report: &mut Report) {
     let message = format!("`{name}` cannot name {what}, since expressions could not refer to it");
     report.error("bad-name", message, &entry.key_span, help);
 }
+
+/// A webhook has it in its path.
+pub(super) fn check_policy(Entry { key, key_span, .. }: &Entry, report: &mut Report) {
+    if key.is_empty() || !key.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)) {
+        let message = format!("`{key}` cannot name a policy");
+        report.error("bad-name", message, key_span, "use letters, digits, `_` and `-`");
+    }
+}

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use mortise_model::Json;
 use mortise_model::manifest::Manifest;
+use mortise_model::{Json, policy};
 use serde_json::{Map, json};
 
 use super::{TOP, VERSION, inputs, outputs, plugins, ready, resources, rules};
@@ -39,6 +39,8 @@ pub fn schema<'a>(installed: impl IntoIterator<Item = &'a Manifest>) -> Json {
         map(&inputs::INPUT, json!({ "type": { "enum": types }, "secret": { "type": "boolean" } }));
     let mut long_output = map(&outputs::OUTPUT, json!({ "secret": { "type": "boolean" } }));
     long_output["required"] = json!(["value"]);
+    let mut policies = policy::KINDS.map(policy::schema);
+    policies.iter_mut().for_each(|schema| loosen(schema, "#"));
     let mut top = map(
         &TOP,
         json!({
@@ -49,6 +51,7 @@ pub fn schema<'a>(installed: impl IntoIterator<Item = &'a Manifest>) -> Json {
             "locals": named(json!({})),
             "rules": { "type": "array", "items": map(&rules::RULE, json!({})) },
             "resources": named(resource(by_name)),
+            "policies": named(json!({ "anyOf": policies })),
             "outputs": named(json!({
                 "if": { "type": "object", "required": ["value"] },
                 "then": long_output,

@@ -39,6 +39,9 @@ pub fn blueprint(blueprint: &Blueprint) -> Vec<String> {
         lines.push(format!("resource {name}@{}", place(&it.span)));
         lines.extend(resource(it).iter().map(|line| format!("  {line}")));
     }
+    for (name, it) in &blueprint.policies {
+        lines.push(format!("policy {name}: {}", it.value.to_code()));
+    }
     for (name, it) in &blueprint.outputs {
         let value = expr(&it.value);
         lines.push(format!("output {name}: {value} secret={} {:?}", it.secret, it.description));

@@ -13,7 +13,8 @@ use axum::response::{IntoResponse, Redirect, Response};
 use bytes::Bytes;
 use futures::stream;
 use http::{HeaderMap, StatusCode};
-use mortise_model::machine::{Command, Exit, Job, Probe, Survey, Workplace};
+use mortise_model::machine::{Command, Exit, Job, Probe, Survey, Vitals, Workplace};
+use mortise_model::shell::{Inputs, Outputs, Shell};
 use mortise_model::signals::Signals;
 use mortise_model::target::{CloudRequest, Signer, Target};
 use mortise_model::{Failure, Json};
@@ -127,6 +128,14 @@ pub struct FakeMachine(pub Mutex<Vec<Vec<String>>>);
 impl Workplace for FakeMachine {
     fn place(&self) -> String {
         "db_host".into()
+    }
+
+    async fn vitals(&self) -> Result<Vitals, Failure> {
+        unimplemented!("only a watcher asks")
+    }
+
+    async fn attach(&self, _: Shell, _: Inputs) -> Result<Outputs, Failure> {
+        unimplemented!("only a person asks")
     }
 
     async fn run(&self, command: Command) -> Result<Exit, Failure> {

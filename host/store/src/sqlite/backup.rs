@@ -10,12 +10,12 @@ use std::path::{Path, PathBuf};
 use mortise_model::store::{StoreError, StoreResult};
 use rusqlite::ErrorCode;
 
-use super::database::{DATABASE, KEY};
+use super::database::DATABASE;
 use super::fault::Fault;
 use super::locks::Gate;
 use super::schema;
 use crate::disk::{self, cannot};
-use crate::key::Key;
+use crate::key::{KEY, Key};
 use crate::seal::Sealer;
 
 pub(super) fn back_up(home: &Path, destination: &Path) -> StoreResult<()> {
@@ -57,15 +57,7 @@ pub(super) fn restore(
     }
 
     let gate = Gate::enter(home)?;
-    if let Some(holder) = gate.any_holder()? {
-        return Err(StoreError::Held(holder));
-    }
-    if gate.is_open()? {
-        return Err(StoreError::Other(format!(
-            "another process, such as `mortise serve`, has {} open: stop it, then restore",
-            database.display()
-        )));
-    }
+    gate.require_closed(&database)?;
     let replaced = set_aside(home, &key)?;
     disk::publish(draft, &database)?;
     Ok(replaced)
@@ -78,7 +70,7 @@ fn verify(copy: &Path, backup: &Path, key: &Key) -> Result<bool, Fault> {
     if schema::version(&db, backup)? == 0 || verdict != "ok" {
         return Err(not_a_backup(backup).into());
     }
-    Ok(schema::key_fits(&db, &Sealer::new(key))?)
+    Ok(Sealer::new(key).fits(&schema::key_check(&db)?))
 }
 
 /// Moves the present store and its key into a new folder, and leaves `key` in the home.

@@ -20,7 +20,6 @@ use crate::key::Key;
 use crate::seal::Sealer;
 
 pub(super) const DATABASE: &str = "store.db";
-pub(super) const KEY: &str = "key";
 
 /// Fields close in this order, so the store is marked as open until its last connection has gone.
 pub(super) struct Database {
@@ -42,7 +41,7 @@ impl Database {
             }
             created => drop(created),
         }
-        let (db, sealer) = prepare(&path, &home.join(KEY)).map_err(|fault| fault.explain(&path))?;
+        let (db, sealer) = prepare(&path, home).map_err(|fault| fault.explain(&path))?;
         Ok(Self {
             sealer: Arc::new(sealer),
             readers: Readers::new(path.clone()),
@@ -69,27 +68,24 @@ impl Database {
 }
 
 /// Writes nothing to a store until its version and its key have been accepted.
-fn prepare(path: &Path, key_path: &Path) -> Result<(Connection, Sealer), Fault> {
+fn prepare(path: &Path, home: &Path) -> Result<(Connection, Sealer), Fault> {
+    let key_path = &Key::file(home);
     let mut db = schema::connect(path)?;
     let version = schema::version(&db, path)?;
     let refuse = |why: &str| {
         Fault::from(StoreError::Other(format!(
-            "{} is encrypted, and {} {why}: put back the key that the store was made with",
+            "{} is encrypted, and {} {why}: put back the key that the store was made with{}",
             path.display(),
-            key_path.display()
+            key_path.display(),
+            Key::cut_off_rotation(home)
         )))
     };
-    let key = match Key::read(key_path)? {
-        Some(key) => key,
-        None if version > 0 => return Err(refuse("is missing")),
-        None => {
-            let key = Key::random();
-            key.write(key_path)?;
-            key
-        }
+    let key = match version {
+        0 => Key::read_or_make(key_path)?,
+        _ => Key::read(key_path)?.ok_or_else(|| refuse("is missing"))?,
     };
     let sealer = Sealer::new(&key);
-    if version > 0 && !schema::key_fits(&db, &sealer)? {
+    if version > 0 && !sealer.fits(&schema::key_check(&db)?) {
         return Err(refuse("is not its key"));
     }
     db.pragma_update(None, "journal_mode", "WAL")?;

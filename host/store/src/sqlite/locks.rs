@@ -7,8 +7,9 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use mortise_model::DeploymentName;
+use mortise_model::peers::{Hold, Standing};
 use mortise_model::store::{Holder, StoreError, StoreResult};
+use mortise_model::{DeploymentName, Digest};
 
 use crate::disk::{self, cannot};
 
@@ -28,6 +29,28 @@ impl Lock {
             Ok(()) => Ok(Some(Self(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error),
+        }
+    }
+}
+
+/// A name that is held. Its file goes with it, since there is no end of names.
+pub(super) struct Named {
+    home: PathBuf,
+    path: PathBuf,
+    _lock: Lock,
+}
+
+impl Hold for Named {
+    fn standing(&self) -> Standing {
+        Standing::Sure
+    }
+}
+
+impl Drop for Named {
+    /// Behind the gate, so that nobody locks a file that has just lost its name.
+    fn drop(&mut self) {
+        if let Ok(_gate) = Gate::enter(&self.home) {
+            fs::remove_file(&self.path).ok();
         }
     }
 }
@@ -65,8 +88,28 @@ impl Gate {
         holder_of(&self.lease_file(deployment))
     }
 
-    /// The holder of some lease, if any is held.
-    pub fn any_holder(&self) -> StoreResult<Option<Holder>> {
+    pub fn hold(&self, name: &str) -> StoreResult<Option<Named>> {
+        let path = self.folder.join(format!("{}.hold", Digest::of(name.as_bytes()).hex()));
+        let lock = Lock::try_take(open(&path)?).map_err(cannot("lock", &path))?;
+        Ok(lock.map(|lock| Named { home: self.folder.with_file_name(""), path, _lock: lock }))
+    }
+
+    /// Fails with `Held` while a run is live, and also while the store is open anywhere.
+    pub fn require_closed(&self, database: &Path) -> StoreResult<()> {
+        if let Some(holder) = self.any_holder()? {
+            return Err(StoreError::Held(holder));
+        }
+        let path = self.folder.join("open");
+        match Lock::try_take(open(&path)?).map_err(cannot("lock", &path))? {
+            Some(_free) => Ok(()),
+            None => Err(StoreError::Other(format!(
+                "another process, such as `mortise serve`, has {} open: stop it, then try again",
+                database.display()
+            ))),
+        }
+    }
+
+    fn any_holder(&self) -> StoreResult<Option<Holder>> {
         for entry in fs::read_dir(&self.folder).map_err(cannot("read", &self.folder))? {
             let path = entry.map_err(cannot("read", &self.folder))?.path();
             if path.extension().is_some_and(|extension| extension == "lease")
@@ -84,11 +127,6 @@ impl Gate {
         let file = open(&path)?;
         file.lock_shared().map_err(cannot("lock", &path))?;
         Ok(Lock(file))
-    }
-
-    pub fn is_open(&self) -> StoreResult<bool> {
-        let path = self.folder.join("open");
-        Ok(Lock::try_take(open(&path)?).map_err(cannot("lock", &path))?.is_none())
     }
 
     /// In hex, since some file systems take `Web` and `web` for one name.

@@ -1,9 +1,11 @@
 //! The store as one SQLite file, which any number of processes on one machine may share.
 
 mod backup;
+mod closed;
 mod database;
 mod fault;
 mod locks;
+mod peers;
 mod readers;
 mod schema;
 mod tables;
@@ -11,16 +13,20 @@ mod writer;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError, Weak};
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use mortise_model::store::{Batch, Holder, Lease, Record, Store, StoreError, StoreResult};
+use mortise_model::peers::Hold;
+use mortise_model::store::{Batch, Holder, Lease, Record, Store, StoreResult};
 use mortise_model::{DeploymentName, Digest};
 use tokio::sync::OnceCell;
 
+pub(crate) use self::closed::Closed;
 use self::database::Database;
 use self::locks::{Gate, Lock};
+use crate::key::Key;
+use crate::rotation::Rotation;
 
 /// A lease has two halves. A file lock says whether its holder is alive, and an epoch in the
 /// database fences every commit.
@@ -28,6 +34,7 @@ pub struct SqliteStore {
     home: PathBuf,
     database: OnceCell<Database>,
     leases: Mutex<HashMap<DeploymentName, Held>>,
+    watching: Mutex<HashMap<DeploymentName, Weak<dyn Hold>>>,
 }
 
 struct Held {
@@ -44,7 +51,8 @@ impl SqliteStore {
 
     /// Touches nothing until its first use, which opens it.
     pub fn on_demand(home: &Path) -> Self {
-        Self { home: home.to_owned(), database: OnceCell::new(), leases: Mutex::default() }
+        let (database, leases, watching) = Default::default();
+        Self { home: home.to_owned(), database, leases, watching }
     }
 
     /// Copies the store as of one moment to a new file, while runs go on. The key is not in it.
@@ -65,13 +73,21 @@ impl SqliteStore {
         backup::restore(home, backup, key_file)
     }
 
+    /// Encrypts everything under a new key, while the store is open nowhere. Gives the file that
+    /// now holds the old one.
+    pub fn rotate_key(home: &Path) -> StoreResult<PathBuf> {
+        let (store, rotation) = (Closed::open(home)?, Rotation::begin(home)?);
+        store.rotate(&rotation)?;
+        rotation.finish()
+    }
+
     pub fn exists(home: &Path) -> bool {
         home.join(database::DATABASE).exists()
     }
 
     /// The file that holds the key of the store in `home`.
     pub fn key_file(home: &Path) -> PathBuf {
-        home.join(database::KEY)
+        Key::file(home)
     }
 
     async fn database(&self) -> StoreResult<&Database> {
@@ -90,8 +106,7 @@ impl SqliteStore {
 async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> StoreResult<T> + Send + 'static,
 ) -> StoreResult<T> {
-    let stopped = |error| Err(StoreError::Other(format!("the store stopped working: {error}")));
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(stopped)
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(crate::stopped)
 }
 
 #[async_trait]
@@ -139,6 +154,11 @@ impl Store for SqliteStore {
     ) -> StoreResult<Vec<String>> {
         let name = deployment.clone();
         self.database().await?.read(move |tables| tables.events(name.as_str(), after, limit)).await
+    }
+
+    async fn drop_events(&self, deployment: &DeploymentName, before: u64) -> StoreResult<u64> {
+        let name = deployment.clone();
+        self.database().await?.write(move |tables| tables.drop_events(name.as_str(), before)).await
     }
 
     async fn summary(&self, deployment: &DeploymentName) -> StoreResult<Option<String>> {

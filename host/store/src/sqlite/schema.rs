@@ -7,7 +7,7 @@ use mortise_model::store::StoreError;
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 
 use super::fault::Fault;
-use crate::seal::{Place, Sealer};
+use crate::seal::Sealer;
 
 /// "Mort", which marks the file as ours.
 const APPLICATION_ID: u32 = 0x4d6f_7274;
@@ -21,8 +21,12 @@ pub(super) const MIGRATIONS: &[&str] = &["
         -- The journal is the rows after journal_start, up to journal_end.
         journal_start INTEGER NOT NULL DEFAULT 0,
         journal_end INTEGER NOT NULL DEFAULT 0,
-        summary TEXT
+        summary TEXT,
+        unfinished INTEGER NOT NULL DEFAULT 0,
+        watched INTEGER NOT NULL DEFAULT 0
     ) STRICT, WITHOUT ROWID;
+    CREATE INDEX unfinished_deployments ON deployments (name) WHERE unfinished;
+    CREATE INDEX watched_deployments ON deployments (name) WHERE watched;
     -- A row holds all the entries of one commit.
     CREATE TABLE journal (
         deployment TEXT NOT NULL,
@@ -75,17 +79,13 @@ pub(super) fn version(db: &Connection, name: &Path) -> Result<usize, Fault> {
         return refuse("is another program's database, and was left as it is".to_owned());
     }
     if version > known {
-        return refuse(format!(
-            "was written by a newer release of Mortise (its schema is version {version}, and this \
-             release reads up to {known}), and was left as it is: upgrade Mortise"
-        ));
+        return refuse(crate::too_new(version, known));
     }
     Ok(version)
 }
 
-pub(super) fn key_fits(db: &Connection, sealer: &Sealer) -> rusqlite::Result<bool> {
-    let sealed: Vec<u8> = db.query_row("SELECT sealed FROM key_check", [], |row| row.get(0))?;
-    Ok(sealer.open(Place::KeyCheck, &sealed).is_some())
+pub(super) fn key_check(db: &Connection) -> rusqlite::Result<Vec<u8>> {
+    db.query_row("SELECT sealed FROM key_check", [], |row| row.get(0))
 }
 
 /// Applies all of `migrations` after the first `from`, or none of them.
@@ -104,7 +104,7 @@ pub(super) fn migrate(
     }
     if from == 0 {
         db.pragma_update(None, "application_id", APPLICATION_ID)?;
-        db.execute("INSERT INTO key_check VALUES (?)", [sealer.seal(Place::KeyCheck, &[])])?;
+        db.execute("INSERT INTO key_check VALUES (?)", [sealer.key_check()])?;
     }
     db.pragma_update(None, "user_version", migrations.len() as u32)?;
     db.commit()
@@ -130,6 +130,6 @@ mod tests {
 
         migrate(&mut db, &[first, second], 1, &sealer).unwrap();
         assert_eq!((stored(&db), db.table_exists(None, "later").unwrap()), (2, true));
-        assert!(key_fits(&db, &sealer).unwrap());
+        assert!(sealer.fits(&key_check(&db).unwrap()));
     }
 }

@@ -6,8 +6,8 @@ use mortise_model::store::{Batch, Lease, Record, StoreError};
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::fault::Fault;
-use crate::frame;
 use crate::seal::{Place, Sealer};
+use crate::{frame, integer};
 
 type Result<T> = std::result::Result<T, Fault>;
 
@@ -33,11 +33,15 @@ impl Tables<'_> {
             "UPDATE deployments SET
                  journal_start = iif(?, journal_end, journal_start),
                  journal_end = journal_end + ?,
-                 summary = coalesce(?, summary)
+                 summary = coalesce(?, summary),
+                 unfinished = coalesce(?, unfinished),
+                 watched = coalesce(?, watched)
              WHERE name = ? AND epoch = ? RETURNING journal_end",
         )?;
-        let values =
-            params![batch.compact, adds_row, batch.summary, deployment, integer(lease.epoch)];
+        let [unfinished, watched] =
+            [batch.unfinished, batch.watched].map(|set| batch.summary.as_ref().map(|_| set));
+        let (Batch { compact, summary, .. }, epoch) = (batch, integer(lease.epoch));
+        let values = params![compact, adds_row, summary, unfinished, watched, deployment, epoch];
         let position =
             advance.query_one(values, |row| row.get(0)).optional()?.ok_or(StoreError::Fenced)?;
 
@@ -88,6 +92,16 @@ impl Tables<'_> {
         )
     }
 
+    pub fn drop_events(self, deployment: &str, before: u64) -> Result<u64> {
+        let delete = "DELETE FROM events WHERE deployment = ? AND number < ?";
+        Ok(self.db.prepare_cached(delete)?.execute(params![deployment, integer(before)])? as u64)
+    }
+
+    /// The names of the deployments in which this column is set.
+    pub fn flagged(self, flag: &str) -> Result<Vec<String>> {
+        self.column(&format!("SELECT name FROM deployments WHERE {flag}"), params![])
+    }
+
     pub fn summary(self, deployment: &str) -> Result<Option<String>> {
         let sql = "SELECT summary FROM deployments WHERE name = ? AND summary NOT NULL";
         Ok(self.column(sql, params![deployment])?.pop())
@@ -105,7 +119,7 @@ impl Tables<'_> {
         for (digest, content) in blobs {
             let name = self.sealer.blob_name(digest);
             if !self.db.prepare_cached("SELECT 1 FROM blobs WHERE name = ?")?.exists([name])? {
-                let sealed = self.sealer.seal(Place::Blob(digest), content);
+                let sealed = self.sealer.seal(Place::Blob(&name), content);
                 self.execute("INSERT INTO blobs VALUES (?, ?)", params![name, sealed])?;
             }
             self.execute("INSERT OR IGNORE INTO blob_owners VALUES (?, ?)", params![owner, name])?;
@@ -126,7 +140,7 @@ impl Tables<'_> {
         let name = self.sealer.blob_name(digest);
         let sealed: Option<Vec<u8>> =
             self.column("SELECT sealed FROM blobs WHERE name = ?", params![name])?.pop();
-        sealed.map(|sealed| self.open(Place::Blob(digest), &sealed).map(Bytes::from)).transpose()
+        sealed.map(|sealed| self.open(Place::Blob(&name), &sealed).map(Bytes::from)).transpose()
     }
 
     pub fn put(self, collection: &str, record: &Record) -> Result<()> {
@@ -196,9 +210,4 @@ impl Tables<'_> {
     fn open(self, place: Place, sealed: &[u8]) -> Result<Vec<u8>> {
         self.sealer.open(place, sealed).ok_or_else(|| Fault::Damaged(place.describe()))
     }
-}
-
-/// SQLite's integers are signed, and a negative limit would mean none.
-fn integer(number: impl TryInto<i64>) -> i64 {
-    number.try_into().unwrap_or(i64::MAX)
 }

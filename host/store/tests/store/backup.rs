@@ -81,7 +81,7 @@ async fn restore_refuses_while_a_run_is_live_or_the_store_is_open() {
     let lease = store.acquire(&name("web"), holder("run")).await.unwrap();
     assert!(matches!(restore(), Err(StoreError::Held(by)) if by.who == "run"));
     store.release(&lease).await;
-    assert!(restore().unwrap_err().to_string().contains("stop it, then restore"));
+    assert!(restore().unwrap_err().to_string().contains("stop it, then try again"));
 }
 
 #[tokio::test]

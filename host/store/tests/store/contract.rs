@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytes::Bytes;
+use mortise_model::peers::Standing;
 use mortise_model::store::{Batch, Holder, Record, Store, StoreError};
 use mortise_model::{DeploymentName, Digest};
 use tokio::task::JoinSet;
@@ -28,6 +29,11 @@ macro_rules! contract {
             records_are_kept_by_collection_and_key
             one_of_many_racing_new_records_is_kept
             a_scan_takes_its_prefix_literally
+            old_events_are_dropped_and_later_ones_keep_their_numbers
+            a_name_has_one_holder_until_it_is_dropped
+            unfinished_work_that_nobody_holds_is_claimed_once
+            each_watched_deployment_has_one_watcher
+            what_a_process_held_is_free_once_it_has_left
         );
     };
     ($fresh:path: $($case:ident)*) => {$(
@@ -200,6 +206,7 @@ pub async fn events_and_summaries_come_in_pages(one: Handle, other: Handle) {
     assert_eq!(other.events(&name("a"), 0, usize::MAX).await.unwrap().len(), 12);
     assert!(other.events(&name("a"), u64::MAX, 3).await.unwrap().is_empty());
     assert_eq!(other.summaries("", 2).await.unwrap(), ["1", "2"]);
+    assert_eq!(other.summaries("b\0", 2).await.unwrap(), ["3"]);
     assert_eq!(other.summaries("b", 2).await.unwrap(), ["3"]);
     assert_eq!(other.summary(&name("never-written")).await.unwrap(), None);
 }
@@ -225,6 +232,7 @@ pub async fn records_are_kept_by_collection_and_key(one: Handle, other: Handle) 
     one.delete("tokens", "k").await.unwrap();
     assert_eq!(other.get("tokens", "k").await.unwrap(), None);
     assert_eq!(other.get("hosts", "k").await.unwrap().unwrap(), b"host");
+    assert_eq!(other.get("hosts", "k\0").await.unwrap(), None);
 }
 
 pub async fn one_of_many_racing_new_records_is_kept(one: Handle, other: Handle) {
@@ -246,4 +254,127 @@ pub async fn a_scan_takes_its_prefix_literally(one: Handle, other: Handle) {
     assert_eq!(other.scan("things", "a%", "", 2).await.unwrap(), found(&["a%", "a%1"]));
     assert_eq!(other.scan("things", "a%", "a%1", 9).await.unwrap(), found(&["a%2", "a%é"]));
     assert_eq!(other.scan("things", "", "a%é", 9).await.unwrap(), found(&["ab"]));
+}
+
+pub async fn old_events_are_dropped_and_later_ones_keep_their_numbers(one: Handle, other: Handle) {
+    for deployment in ["web", "db"] {
+        let lease = one.acquire(&name(deployment), holder("run")).await.unwrap();
+        let events = (1..=5).map(|number| (number, number.to_string())).collect();
+        one.commit(&lease, Batch { events, ..Batch::default() }).await.unwrap();
+    }
+    assert_eq!(other.drop_events(&name("web"), 4).await.unwrap(), 3);
+    assert_eq!(one.events(&name("web"), 0, 9).await.unwrap(), ["4", "5"]);
+    assert_eq!(one.events(&name("db"), 0, 9).await.unwrap().len(), 5);
+}
+
+/// For what a store frees in the background.
+pub async fn soon<T>(look: impl AsyncFn() -> Option<T>) -> T {
+    for _ in 0..3000 {
+        if let Some(found) = look().await {
+            return found;
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+    }
+    panic!("it never happened");
+}
+
+pub async fn a_name_has_one_holder_until_it_is_dropped(one: Handle, other: Handle) {
+    let held = one.hold("a/b").await.unwrap().unwrap();
+    assert_eq!(held.standing(), Standing::Sure);
+    assert!(one.hold("a/b").await.unwrap().is_none() && other.hold("a/b").await.unwrap().is_none());
+    assert!(other.hold("a/c").await.unwrap().is_some());
+    drop(held);
+    soon(async || other.hold("a/b").await.unwrap()).await;
+}
+
+pub async fn flag(store: &dyn Store, deployment: &str, unfinished: bool, watched: bool) {
+    let lease = store.acquire(&name(deployment), holder("run")).await.unwrap();
+    let batch = Batch { summary: Some("{}".into()), unfinished, watched, ..Batch::default() };
+    store.commit(&lease, batch).await.unwrap();
+    store.commit(&lease, entries(&["with no summary"])).await.unwrap();
+    store.release(&lease).await;
+}
+
+pub async fn unfinished_work_that_nobody_holds_is_claimed_once(one: Handle, other: Handle) {
+    let mut expected: Vec<_> = (10..30).map(|number| name(&format!("d{number}"))).collect();
+    for deployment in expected.iter().map(|it| it.as_str()).chain(["held", "excepted", "done"]) {
+        flag(&*one, deployment, true, false).await;
+    }
+    flag(&*one, "done", false, false).await;
+    one.acquire(&name("held"), holder("run")).await.unwrap();
+
+    let mut servers = JoinSet::new();
+    for store in [one.clone(), other.clone()].into_iter().cycle().take(4) {
+        servers.spawn(async move {
+            let mut claimed = Vec::new();
+            loop {
+                let leases = store.claim_unfinished(holder("server"), &[name("excepted")], 3).await;
+                let leases = leases.unwrap();
+                assert!(leases.len() <= 3);
+                if leases.is_empty() {
+                    return claimed;
+                }
+                for lease in leases {
+                    store.commit(&lease, entries(&["resumed"])).await.unwrap();
+                    claimed.push(lease.deployment);
+                }
+            }
+        });
+    }
+    let mut claimed = servers.join_all().await.concat();
+    claimed.sort();
+    expected.sort();
+    assert_eq!(claimed, expected);
+    assert_eq!(other.holder(&name("d10")).await.unwrap(), Some(holder("server")));
+}
+
+pub async fn each_watched_deployment_has_one_watcher(one: Handle, other: Handle) {
+    for (deployment, watched) in [("a", true), ("b", true), ("c", false)] {
+        flag(&*one, deployment, false, watched).await;
+    }
+    let (first, rest) =
+        (one.claim_watched(1).await.unwrap(), other.claim_watched(9).await.unwrap());
+    assert_eq!((first.len(), rest.len()), (1, 1));
+    assert!(first[0].0 != rest[0].0 && one.claim_watched(9).await.unwrap().is_empty());
+    one.acquire(&rest[0].0, holder("run")).await.unwrap();
+
+    let given_up = rest[0].0.clone();
+    drop(rest);
+    assert_eq!(soon(async || one.claim_watched(9).await.unwrap().pop()).await.0, given_up);
+}
+
+pub async fn what_a_process_held_is_free_once_it_has_left(one: Handle, other: Handle) {
+    let lease = one.acquire(&name("web"), holder("old")).await.unwrap();
+    assert_eq!(one.standing(&lease), Standing::Sure);
+    one.leave().await;
+    assert_eq!(one.standing(&lease), Standing::Lost);
+    other.acquire(&name("web"), holder("new")).await.unwrap();
+    assert!(matches!(one.commit(&lease, entries(&["late"])).await, Err(StoreError::Fenced)));
+}
+
+/// Writes one of each thing that a store keeps.
+pub async fn fill(store: &dyn Store) {
+    flag(store, "web", true, true).await;
+    let lease = store.acquire(&name("web"), holder("run")).await.unwrap();
+    let batch = Batch { compact: true, events: vec![(1, "é".into())], ..entries(&["a", "b"]) };
+    store.commit(&lease, batch).await.unwrap();
+    store.commit(&lease, entries(&["c"])).await.unwrap();
+    store.release(&lease).await;
+    store.keep_blobs("web", vec![blob("script")]).await.unwrap();
+    store.put("tokens", record("k", "secret")).await.unwrap();
+}
+
+pub async fn assert_filled(store: &dyn Store) {
+    assert_eq!(journal(store, "web").await, ["a", "b", "c"]);
+    assert_eq!(store.events(&name("web"), 0, 9).await.unwrap(), ["é"]);
+    assert_eq!(store.scan("tokens", "", "", 9).await.unwrap(), [record("k", "secret")]);
+    assert_eq!(store.claim_watched(9).await.unwrap().len(), 1);
+    let lease = store.claim_unfinished(holder("server"), &[], 9).await.unwrap().remove(0);
+    store.commit(&lease, entries(&["d"])).await.unwrap();
+    assert_eq!(journal(store, "web").await, ["a", "b", "c", "d"]);
+
+    let (digest, content) = blob("script");
+    assert_eq!(store.blob(&digest).await.unwrap(), Some(content));
+    store.drop_blobs("web").await.unwrap();
+    assert_eq!(store.blob(&digest).await.unwrap(), None);
 }

@@ -4,4 +4,6 @@
 #[macro_use]
 mod contract;
 mod backup;
+mod cluster;
+mod postgres;
 mod sqlite;

@@ -10,7 +10,7 @@ use mortise_store::SqliteStore;
 use rusqlite::Connection;
 use tempfile::{TempDir, tempdir};
 
-use crate::contract::{blob, entries, holder, journal, name, record};
+use crate::contract::{assert_filled, blob, entries, fill, holder, journal, name, record};
 
 async fn fresh() -> (TempDir, Arc<dyn Store>, Arc<dyn Store>) {
     let home = tempdir().unwrap();
@@ -173,4 +173,24 @@ async fn a_killed_process_frees_its_lease_and_loses_no_commit() {
     let kept = journal(&*store, "web").await;
     assert!(kept.len() / 2 >= 20 + lines.filter(|line| line == "committed").count());
     assert!(kept.chunks(2).all(|commit| commit == ["one", "two"]));
+}
+
+#[tokio::test]
+async fn a_new_key_opens_all_that_the_old_one_did_wherever_the_change_was_cut_off() {
+    let home = tempdir().unwrap();
+    let (home, key) = (home.path(), home.path().join("key"));
+    let store = SqliteStore::open(home).unwrap();
+    fill(&store).await;
+    assert!(SqliteStore::rotate_key(home).unwrap_err().to_string().contains("stop it"));
+    drop(store);
+    let old = fs::read(&key).unwrap();
+    assert_eq!(fs::read(SqliteStore::rotate_key(home).unwrap()).unwrap(), old);
+
+    // As it would be after a crash between the commit and the files' change of names.
+    fs::rename(&key, home.join("key.new")).unwrap();
+    fs::write(&key, &old).unwrap();
+    assert!(SqliteStore::open(home).err().unwrap().to_string().contains("rotate-key"));
+    SqliteStore::rotate_key(home).unwrap();
+    assert_ne!(fs::read(&key).unwrap(), old);
+    assert_filled(&SqliteStore::open(home).unwrap()).await;
 }

@@ -2,6 +2,8 @@
 //!
 //! Objects are asked for by filter and never by ID, so that one which is missing is no error.
 
+use std::slice::from_ref;
+
 use aws_sdk_ec2::types::{
     AvailabilityZone, Filter, Instance, InternetGateway, NetworkInterface, RouteTable,
     SecurityGroup, Volume, Vpc,
@@ -9,7 +11,7 @@ use aws_sdk_ec2::types::{
 use mortise_sdk::attempt::State;
 use mortise_sdk::{Failure, Request, Result};
 
-use super::{call, client};
+use super::{call, client, in_a_batch};
 use crate::tags;
 
 /// It lacks current instance types, and in some accounts it is `us-east-1a`.
@@ -28,6 +30,24 @@ pub fn pages<T>(
             return Ok(items);
         }
     }
+}
+
+/// As `pages`. If the one filter asks for one ID, other resources' questions may go with it.
+fn pages_by_id<T>(
+    filters: &[Filter],
+    id_filter: &str,
+    id_of: fn(&T) -> Option<&str>,
+    mut page: impl FnMut(Option<String>) -> Result<(Option<Vec<T>>, Option<String>)>,
+) -> Result<Vec<T>> {
+    if let [filter] = filters
+        && let (true, [id]) = (filter.name() == Some(id_filter), filter.values())
+        // A token would be for the whole batch's list, so with one this starts again alone.
+        && let (items, next) = in_a_batch(|| page(None))?
+        && next.is_none_or(|token| token.is_empty())
+    {
+        return Ok(items.into_iter().flatten().filter(|it| id_of(it) == Some(id)).collect());
+    }
+    pages(page)
 }
 
 pub fn filter(name: &str, value: &str) -> Filter {
@@ -68,16 +88,16 @@ pub fn with_twins<C, T>(
 }
 
 pub fn instances(selector: Filter) -> Result<Vec<Instance>> {
-    let reservations = pages(|token| {
+    pages_by_id(from_ref(&selector), "instance-id", Instance::instance_id, |token| {
         let describe = client().describe_instances().filters(selector.clone());
         let page = call("DescribeInstances", describe.set_next_token(token).send())?;
-        Ok((page.reservations, page.next_token))
-    })?;
-    Ok(reservations.into_iter().filter_map(|it| it.instances).flatten().collect())
+        let instances = page.reservations.into_iter().flatten().filter_map(|it| it.instances);
+        Ok((Some(instances.flatten().collect()), page.next_token))
+    })
 }
 
 pub fn groups(filters: &[Filter]) -> Result<Vec<SecurityGroup>> {
-    pages(|token| {
+    pages_by_id(filters, "group-id", SecurityGroup::group_id, |token| {
         let describe = client().describe_security_groups().set_filters(Some(filters.to_vec()));
         let page = call("DescribeSecurityGroups", describe.set_next_token(token).send())?;
         Ok((page.security_groups, page.next_token))
@@ -117,7 +137,7 @@ pub fn interfaces(selector: Filter) -> Result<Vec<NetworkInterface>> {
 }
 
 pub fn volumes(selector: Filter) -> Result<Vec<Volume>> {
-    pages(|token| {
+    pages_by_id(from_ref(&selector), "volume-id", Volume::volume_id, |token| {
         let describe = client().describe_volumes().filters(selector.clone());
         let page = call("DescribeVolumes", describe.set_next_token(token).send())?;
         Ok((page.volumes, page.next_token))

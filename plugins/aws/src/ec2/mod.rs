@@ -12,6 +12,7 @@ use aws_sdk_ec2::Client;
 use aws_sdk_ec2::error::{DisplayErrorContext, ProvideErrorMetadata, SdkError};
 use mortise_sdk::{CloudAccess, Failure, FailureKind, Finding, Result};
 
+pub use self::transport::in_a_batch;
 use crate::errors;
 
 pub const ACCESS: CloudAccess = CloudAccess {
@@ -78,6 +79,7 @@ pub const ACCESS: CloudAccess = CloudAccess {
         "ModifyNetworkInterfaceAttribute",
         "ModifyVolume",
         "ModifyVpcAttribute",
+        "RebootInstances",
         "ReleaseAddress",
         "ReplaceRoute",
         "ReplaceRouteTableAssociation",

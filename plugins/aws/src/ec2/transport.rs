@@ -1,5 +1,6 @@
 //! Fits the AWS SDK to the sandbox, which has no clock, no executor and no credentials.
 
+use std::cell::Cell;
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 use std::time::SystemTime;
@@ -21,6 +22,17 @@ use mortise_sdk::{Failure, Result, http};
 
 /// The host fills in the real endpoint, and signs.
 const HOST: &str = "ec2.aws.invalid";
+
+thread_local!(static BATCH: Cell<bool> = const { Cell::new(false) });
+
+/// Lets the host send what `ask` sends as one with other resources' requests, if those differ at
+/// most in the value of the first filter.
+pub fn in_a_batch<T>(ask: impl FnOnce() -> T) -> T {
+    BATCH.set(true);
+    let answer = ask();
+    BATCH.set(false);
+    answer
+}
 
 /// Retries and time limits are off, since the engine owns both.
 pub fn client() -> Client {
@@ -80,6 +92,9 @@ fn send(request: &HttpRequest) -> Result<HttpResponse> {
     // The SDK's other headers describe retries and an invocation ID that mean nothing here.
     if let Some(content_type) = request.headers().get("content-type") {
         outgoing = outgoing.header("content-type", content_type);
+    }
+    if BATCH.get() {
+        outgoing = outgoing.header("mortise-batch", "Filter.1.Value");
     }
     outgoing.body = request.body().bytes().unwrap_or_default().to_vec();
     let answer = outgoing.send().map_err(|mut failure| {

@@ -13,7 +13,7 @@ mod own_key;
 use aws_sdk_ec2::types::{self, AttributeBooleanValue, AttributeValue, InstanceStateName as Power};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mortise_sdk::attempt::{Attempt, State, Turn};
-use mortise_sdk::portable::instance::{Outputs, examples};
+use mortise_sdk::portable::instance::{ACTIONS, Outputs, examples};
 use mortise_sdk::portable::ports::{self, Firewalls};
 use mortise_sdk::{Failure, FailureKind, ResourceType, Result};
 
@@ -29,6 +29,7 @@ pub const INSTANCE: ResourceType<Instance, Outputs, State> =
     ResourceType::new("instance", |request| Attempt::run(request, |it| create(request, it)))
         .update(|request| Attempt::run(request, |it| update(request, it)))
         .delete(|request| Attempt::run(request, |it| delete(request, it)))
+        .actions(ACTIONS, |request, action, _| Attempt::run(request, |it| act(request, it, action)))
         .validate(validate)
         .review(|review| ports::review(review, Firewalls::Enforced))
         .refine(refine)
@@ -81,6 +82,16 @@ fn update(request: &Request, attempt: &mut Attempt) -> Result<Turn<Outputs>> {
     } else {
         Ok(Turn::Unchanged)
     }
+}
+
+/// EC2 shows no sign of a reboot, so one whose answer is lost is asked for again.
+fn act(request: &Request, attempt: &mut Attempt, action: &str) -> Result<Turn<Outputs>> {
+    let instance = find(request)?.filter(|it| !has_ended(it)).ok_or_else(|| attempt.vanished())?;
+    if action != "reboot" {
+        return switch(request, attempt, &instance, action == "start");
+    }
+    let reboot = client().reboot_instances().instance_ids(id_of(&instance)?);
+    call("RebootInstances", reboot.send()).map(|_| Turn::Unchanged)
 }
 
 fn delete(request: &Request, attempt: &mut Attempt) -> Result<Turn<Outputs>> {
@@ -178,18 +189,29 @@ fn settle(
     let wanted_type = settings.instance_type(&config.size)?;
     let resize = type_of(instance) != Some(wanted_type);
     check_resize(type_of(instance).unwrap_or(wanted_type), wanted_type)?;
+    if !resize || power(instance) != Some(&Power::Stopped) {
+        return switch(request, attempt, instance, config.running && !resize);
+    }
+    let value = AttributeValue::builder().value(wanted_type).build();
+    let modify = client().modify_instance_attribute().instance_id(id).instance_type(value);
+    call("ModifyInstanceAttribute", modify.send())?;
+    Ok(Turn::Wait(format!("{id} to change size")))
+}
+
+/// Takes the next step towards its running, or its being stopped.
+fn switch(
+    request: &Request,
+    attempt: &mut Attempt,
+    instance: &types::Instance,
+    running: bool,
+) -> Result<Turn<Outputs>> {
+    let id = id_of(instance)?;
     let goal = match power(instance) {
-        Some(Power::Running) if resize || !config.running => {
+        Some(Power::Running) if !running => {
             call("StopInstances", client().stop_instances().instance_ids(id).send())?;
             "stop"
         }
-        Some(Power::Stopped) if resize => {
-            let value = AttributeValue::builder().value(wanted_type).build();
-            let modify = client().modify_instance_attribute().instance_id(id).instance_type(value);
-            call("ModifyInstanceAttribute", modify.send())?;
-            "change size"
-        }
-        Some(Power::Stopped) if config.running => {
+        Some(Power::Stopped) if running => {
             call("StartInstances", client().start_instances().instance_ids(id).send())?;
             "run"
         }
@@ -202,7 +224,6 @@ fn settle(
     Ok(Turn::Wait(format!("{id} to {goal}")))
 }
 
-/// The tag may also be on an earlier launch that ended at once, so a live one comes first.
 fn console(request: &Request) -> Result<Option<String>> {
     let Some(instance) = find(request)? else { return Ok(None) };
     let asked = client().get_console_output().instance_id(id_of(&instance)?);
@@ -211,6 +232,7 @@ fn console(request: &Request) -> Result<Option<String>> {
     Ok(bytes.map(|it| String::from_utf8_lossy(&it).into_owned()))
 }
 
+/// The tag may also be on an earlier launch that ended at once, so a live one comes first.
 fn find(request: &Request) -> Result<Option<types::Instance>> {
     Ok(lists::instances(lists::selector(request, "instance-id"))?.into_iter().min_by_key(has_ended))
 }

@@ -25,6 +25,7 @@ pub const ACCESS: &[CloudAccess] = &[
             "POST /servers/*/action forceDelete",
             "POST /servers/*/action os-start",
             "POST /servers/*/action os-stop",
+            "POST /servers/*/action reboot",
             "POST /servers/*/action resize",
             "POST /servers/*/action resume",
             "POST /servers/*/action unpause",

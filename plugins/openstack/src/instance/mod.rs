@@ -12,7 +12,7 @@ mod read;
 pub mod server;
 
 use mortise_sdk::attempt::{Attempt, State, Turn};
-use mortise_sdk::portable::instance::{Outputs, examples};
+use mortise_sdk::portable::instance::{ACTIONS, Outputs, examples};
 use mortise_sdk::portable::ports::{self, Firewalls};
 use mortise_sdk::{Failure, ResourceType, Result, json};
 
@@ -37,6 +37,9 @@ pub const INSTANCE: ResourceType<Config, Outputs, State> =
     ResourceType::new("instance", |request| steps::run(request, create))
         .update(|request| steps::run(request, update))
         .delete(|request| steps::run(request, delete))
+        .actions(ACTIONS, |request, action, _| {
+            steps::run(request, |request, it| act(request, it, action))
+        })
         .validate(config::validate)
         .review(|review| ports::review(review, Firewalls::Enforced))
         .preflight(launch::preflight)
@@ -98,6 +101,22 @@ fn update(request: &Request, attempt: &mut Attempt) -> Result<Turn<Outputs>> {
         return Ok(Turn::Unchanged);
     }
     read::outputs(request, &mut attempt.state, &settings, &server, Some(&port)).map(Turn::Done)
+}
+
+/// A reboot that is over leaves no sign, so one whose answer is lost may be asked for again.
+fn act(request: &Request, attempt: &mut Attempt, action: &str) -> Result<Turn<Outputs>> {
+    let server = find(request)?.filter(|it| !it.is_going()).ok_or_else(|| attempt.vanished())?;
+    if action == "reboot" {
+        return server.reboot().map(|()| Turn::Unchanged);
+    }
+    if let Some(turn) = server
+        .fault()
+        .map_or_else(|| server.settle(attempt, server.flavour(), action == "start"), Err)?
+    {
+        return Ok(turn);
+    }
+    let (settings, port) = (request.target.settings()?, floating::port_of(&server.id)?);
+    read::outputs(request, &mut attempt.state, &settings, &server, port.as_ref()).map(Turn::Done)
 }
 
 fn delete(request: &Request, attempt: &mut Attempt) -> Result<Turn<Outputs>> {

@@ -203,6 +203,15 @@ impl Server {
         }
     }
 
+    pub fn reboot(&self) -> Result<()> {
+        if self.is_off() {
+            return Err(
+                Failure::fatal(format!("the server {} is off", self.id)).hint("run `start`")
+            );
+        }
+        self.act("reboot", json!({ "type": "SOFT" }))
+    }
+
     fn act(&self, action: &str, arguments: Json) -> Result<()> {
         Nova.post(&["servers", &self.id, "action"], json!({ action: arguments })).send()
     }

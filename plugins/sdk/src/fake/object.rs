@@ -2,8 +2,8 @@
 
 use super::fresh_name;
 use crate::{
-    AnyType, Condition, Diff, Effect, Failure, Finding, Json, Progress, Request, Result, Step,
-    Target, Wake,
+    AnyType, Condition, Diff, Effect, Failure, Finding, Json, Metrics, Outcome, Progress, Request,
+    Result, Step, Target, Wake,
 };
 
 /// A step that is still pending after this many calls is taken to be stuck.
@@ -102,18 +102,41 @@ impl Object {
 
     /// Calls a step under a new key until it is no longer pending, without waiting in between.
     pub fn run(&mut self, step: Step) -> Result<()> {
+        self.finish(step.as_str(), |kind, request| kind.call_step(step, request))
+    }
+
+    /// As `run`, for an action.
+    pub fn act(&mut self, action: &str, arguments: &[(&str, &str)]) -> Result<()> {
+        let arguments =
+            arguments.iter().map(|(name, it)| (name.to_string(), it.to_string())).collect();
+        self.finish(action, |kind, request| kind.call_act(request, action, &arguments))
+    }
+
+    pub fn metrics(&self) -> Result<Option<Metrics>> {
+        self.resource_type.call_metrics(self.request.clone())
+    }
+
+    fn finish(
+        &mut self,
+        name: &str,
+        call: impl Fn(&dyn AnyType, Request<Json, Json>) -> Outcome<String, String>,
+    ) -> Result<()> {
         self.request.key = fresh_name();
         for _ in 0..PATIENCE {
-            if self.call(step)?.is_none() {
+            if self.note(call(self.resource_type, self.request.clone()))?.is_none() {
                 return Ok(());
             }
         }
-        Err(Failure::fatal(format!("`{}` is still pending", step.as_str())))
+        Err(Failure::fatal(format!("`{name}` is still pending")))
     }
 
     /// Calls a step once under the present key, and returns what it waits for, if anything.
     pub fn call(&mut self, step: Step) -> Result<Option<Wake>> {
-        match self.resource_type.call_step(step, self.request.clone()) {
+        self.note(self.resource_type.call_step(step, self.request.clone()))
+    }
+
+    fn note(&mut self, outcome: Outcome<String, String>) -> Result<Option<Wake>> {
+        match outcome {
             Ok(Progress::Done { state, outputs }) => {
                 self.remember(state.as_deref().unwrap_or("null"))?;
                 if let Some(outputs) = outputs {

@@ -2,10 +2,12 @@
 
 use serde::Serialize;
 
-use super::bindings::exports::mortise::plugin::{console, lifecycle, migration, preflight, review};
+use super::bindings::exports::mortise::plugin::{
+    actions, console, lifecycle, metrics, migration, preflight, review,
+};
 use super::wit;
 use crate::request::RawRequest;
-use crate::{AnyType, Plugin, Progress, Result, Step, Wake};
+use crate::{AnyType, Outcome, Plugin, Progress, Result, Step, Wake};
 
 /// Implemented by `export!`.
 pub trait Exported {
@@ -27,7 +29,11 @@ fn answer(result: Result<impl Serialize>) -> Result<String, wit::Failure> {
 }
 
 fn step<P: Exported>(step: Step, request: &str) -> wit::Outcome {
-    match route::<P, _>(request, |it, request| it.call_step(step, request)) {
+    outcome(route::<P, _>(request, |it, request| it.call_step(step, request)))
+}
+
+fn outcome(outcome: Outcome<String, String>) -> wit::Outcome {
+    match outcome {
         Ok(Progress::Done { state, outputs }) => {
             wit::Outcome::Done(wit::Done { state: state.unwrap_or_else(|| "null".into()), outputs })
         }
@@ -110,5 +116,19 @@ impl<P: Exported> console::Guest for P {
 impl<P: Exported> migration::Guest for P {
     fn migrate(request: String, from_version: String) -> Result<String, wit::Failure> {
         answer(route::<P, _>(&request, |it, request| it.call_migrate(request, &from_version)))
+    }
+}
+
+impl<P: Exported> actions::Guest for P {
+    fn act(request: String, action: String, arguments: String) -> wit::Outcome {
+        outcome(route::<P, _>(&request, |it, request| {
+            it.call_act(request, &action, &serde_json::from_str(&arguments)?)
+        }))
+    }
+}
+
+impl<P: Exported> metrics::Guest for P {
+    fn metrics(request: String) -> Result<String, wit::Failure> {
+        answer(route::<P, _>(&request, |it, request| it.call_metrics(request)))
     }
 }

@@ -18,6 +18,8 @@ pub mod bindings {
                 export mortise:plugin/review@1.0.0;
                 export mortise:plugin/console@1.0.0;
                 export mortise:plugin/migration@1.0.0;
+                export mortise:plugin/actions@1.0.0;
+                export mortise:plugin/metrics@1.0.0;
             }
         ",
         world: "mortise:sdk/sdk",

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Tags, yes};
-use crate::{Condition, Finding, HOLE, Json, Request, json};
+use crate::{Action, Condition, Finding, HOLE, Json, Request, json};
 
 /// A machine, which other resources can be `on`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -141,6 +141,13 @@ impl Outputs {
         Self { id, private_ip, public_ip, zone: None, login }
     }
 }
+
+/// What a provider whose machines have a power switch offers.
+pub const ACTIONS: &[Action] = &[
+    Action::new("reboot", "Asks for a reboot, and does not wait for it."),
+    Action::new("stop", "Switches it off, until `start` or the next `up` or `heal`."),
+    Action::new("start", "Switches it on."),
+];
 
 pub fn examples() -> Vec<Json> {
     vec![

@@ -9,8 +9,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use mortise_model::machine::{
-    Access, Command, DeploymentKey, Exit, Job, Login, Machines, Offer, Probe, Survey, Workplace,
+    Access, Command, DeploymentKey, Exit, Job, Login, Machines, Offer, Probe, Survey, Vitals,
+    Workplace,
 };
+use mortise_model::shell::{Inputs, Outputs, Shell};
 use mortise_model::signals::{Inbox, Signals};
 use mortise_model::target::Target;
 use mortise_model::{Failure, FailureKind, ObjectId};
@@ -198,6 +200,14 @@ impl Workplace for Folder {
 
     async fn survey(&self, _: bool, _: &[String]) -> Result<Survey, Failure> {
         Ok(Survey::default())
+    }
+
+    async fn vitals(&self) -> Result<Vitals, Failure> {
+        unimplemented!("only a watcher asks")
+    }
+
+    async fn attach(&self, _: Shell, _: Inputs) -> Result<Outputs, Failure> {
+        unimplemented!("only a person asks")
     }
 
     async fn run(&self, _: Command) -> Result<Exit, Failure> {

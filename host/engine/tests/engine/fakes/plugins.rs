@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use mortise_model::manifest::{Capabilities, Manifest, Step};
 use mortise_model::plugin::{
-    Change, Diff, Finding, Observed, Outcome, Plugin, Plugins, Reach, Request,
+    Change, Diff, Finding, Invocation, Metrics, Observed, Outcome, Plugin, Plugins, Reach, Request,
 };
 use mortise_model::review::Review;
 use mortise_model::{Diagnostic, Digest, Failure, FailureKind, Json};
@@ -162,6 +162,14 @@ impl Plugin for Fake {
     }
 
     async fn console(&self, _: &Request, _: &Reach) -> Result<Option<String>, Failure> {
+        Ok(None)
+    }
+
+    async fn act(&self, _: &Invocation, _: &Request, _: &Reach) -> Outcome {
+        unimplemented!("no fake type has an action")
+    }
+
+    async fn metrics(&self, _: &Request, _: &Reach) -> Result<Option<Metrics>, Failure> {
         Ok(None)
     }
 

@@ -4,9 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use mortise_model::peers::{Hold, News, Peers, Standing, Topic};
 use mortise_model::store::{Batch, Holder, Lease, Record, Store, StoreError, StoreResult};
 use mortise_model::{DeploymentName, Digest};
+use mortise_service::DeploymentStatus;
 use mortise_service::Summary;
+use std::sync::Arc;
 
 use super::{Link, Mishap, World};
 
@@ -90,6 +93,43 @@ impl Link {
 }
 
 #[async_trait]
+impl Peers for Link {
+    fn standing(&self, _: &Lease) -> Standing {
+        Standing::Sure
+    }
+
+    async fn claim_unfinished(
+        &self,
+        holder: Holder,
+        except: &[DeploymentName],
+        _: usize,
+    ) -> StoreResult<Vec<Lease>> {
+        let is_unfinished = |it: &Summary| {
+            matches!(it.status, DeploymentStatus::Running | DeploymentStatus::Interrupted)
+        };
+        let left = self.look(|disk| disk.summary().filter(is_unfinished)).await?;
+        let Some(name) = left.map(|it| it.name).filter(|it| !except.contains(it)) else {
+            return Ok(Vec::new());
+        };
+        Ok(Vec::from_iter(self.acquire(&name, holder).await.ok()))
+    }
+
+    async fn claim_watched(&self, _: usize) -> StoreResult<Vec<(DeploymentName, Arc<dyn Hold>)>> {
+        unimplemented!("the simulation has no watcher")
+    }
+
+    async fn hold(&self, _: &str) -> StoreResult<Option<Arc<dyn Hold>>> {
+        unimplemented!("the engine takes no hold")
+    }
+
+    fn news(&self, _: Topic<'_>) -> News {
+        Box::pin(tokio::time::sleep(std::time::Duration::from_millis(100)))
+    }
+
+    async fn leave(&self) {}
+}
+
+#[async_trait]
 impl Store for Link {
     async fn acquire(&self, deployment: &DeploymentName, holder: Holder) -> StoreResult<Lease> {
         self.act(|World { disk, .. }| {
@@ -139,6 +179,10 @@ impl Store for Link {
     ) -> StoreResult<Vec<String>> {
         self.look(|disk| disk.events.iter().skip(after as usize).take(most).cloned().collect())
             .await
+    }
+
+    async fn drop_events(&self, _: &DeploymentName, _: u64) -> StoreResult<u64> {
+        unimplemented!("the simulation prunes nothing")
     }
 
     async fn summary(&self, _: &DeploymentName) -> StoreResult<Option<String>> {

@@ -5,7 +5,8 @@ use std::time::Duration;
 use mortise_engine::Engine;
 use mortise_model::Digest;
 use mortise_service::{
-    Action, DeploymentStatus, Error, ErrorKind, Goal, Host, Order, Run, Service, Started, Work,
+    Action, DeploymentStatus, Error, ErrorKind, Goal, HealOptions, Host, Order, Run, Service,
+    Started, Work,
 };
 use tokio::time::{sleep, timeout};
 
@@ -124,7 +125,15 @@ async fn meddle(link: Link, engine: Engine, meddling: Meddling) {
 /// After a success, and once the cloud has caught up, there must be nothing left to do.
 pub async fn check_settled(link: &Link) {
     sleep(Duration::from_millis(LAG)).await;
-    let plan = link.engine().plan(&caller(), &name(), Goal::Heal, false).await;
+    let plan = link
+        .engine()
+        .plan(
+            &caller(),
+            &name(),
+            Goal::Heal(HealOptions { skip_checks: true, ..HealOptions::default() }),
+            false,
+        )
+        .await;
     let left = plan.map(|plan| plan.changes);
     if !left.as_ref().is_ok_and(Vec::is_empty) {
         link.with(|world| world.violate(format!("the next plan is not empty: {left:?}")));

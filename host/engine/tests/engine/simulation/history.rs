@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use mortise_service::{DeploymentStatus, ErrorKind, Goal, RunStatus, UpOptions};
+use mortise_service::{DeploymentStatus, ErrorKind, Goal, HealOptions, RunStatus, UpOptions};
 use rand::RngExt;
 use rand::seq::IteratorRandom;
 
@@ -201,7 +201,7 @@ impl History {
             Verb::Down => Goal::Down,
             Verb::Resume => Goal::Resume { mended: Some(self.design.files()) },
             Verb::Rollback(revision) => Goal::Rollback { revision },
-            Verb::Heal => Goal::Heal,
+            Verb::Heal => Goal::Heal(HealOptions { skip_checks: true, ..HealOptions::default() }),
             Verb::Recover => return Command::Recover,
             Verb::Cancel => return Command::Cancel,
         };

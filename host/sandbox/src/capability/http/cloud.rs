@@ -3,12 +3,14 @@
 use bytes::Bytes;
 use http::{HeaderMap, Request, Response, StatusCode};
 use mortise_model::manifest::{Capabilities, CloudAccess};
+use mortise_model::target::Target;
 use mortise_model::{Failure, FailureKind};
 use url::Url;
 use wasmtime_wasi_http::{Error, WasiBody};
 
 use super::action::{self, Action};
 use super::address::Reachable;
+use super::batch::{self, Place};
 use super::clock;
 use super::exchange::Exchange;
 use super::scrub::Secrets;
@@ -55,13 +57,19 @@ impl Service {
         Capabilities { clouds: vec![access], ..Capabilities::default() }
     }
 
+    fn granted<'a>(&self, subject: &'a Subject) -> impl Iterator<Item = &'a CloudAccess> {
+        let all = subject.grant.capabilities.clouds.iter();
+        all.filter(|access| access.cloud == self.cloud && access.service == self.name)
+    }
+
+    fn only_reads(&self, subject: &Subject, action: &Action) -> bool {
+        self.granted(subject).any(|access| names_action(&access.read, &action.name))
+    }
+
     fn check(&self, subject: &Subject, action: &Action) -> Result<(), Refusal> {
-        let same =
-            |access: &&CloudAccess| access.cloud == self.cloud && access.service == self.name;
-        let granted = || subject.grant.capabilities.clouds.iter().filter(same);
-        if granted().any(|access| names_action(&access.read, &action.name)) {
+        if self.only_reads(subject, action) {
             Ok(())
-        } else if !granted().any(|access| names_action(&access.write, &action.name)) {
+        } else if !self.granted(subject).any(|access| names_action(&access.write, &action.name)) {
             Err(Refusal::Ungranted(self.needed(subject.mode, action)))
         } else if subject.mode < Mode::Change && !action.dry_run {
             Err(Refusal::Mode)
@@ -107,6 +115,35 @@ pub(super) async fn send(
         return Err(exchange.refuse(&format!("call {called} on {cloud}"), refusal));
     }
 
+    let parameter = request.headers_mut().remove(batch::HEADER);
+    let parameter = parameter.as_ref().and_then(|it| it.to_str().ok());
+    if let Some(parameter) =
+        parameter.filter(|_| action.dry_run || service.only_reads(subject, &action))
+    {
+        let whose = format!("{} {}", subject.manifest.name, target.name);
+        match exchange.used.during(scope.host.batches.join(&whose, parameter, &request)).await {
+            Place::Served(reply) => return Ok(exchange.finish_in_batch(reply)),
+            Place::Leading(batch) => {
+                let reply;
+                (exchange, reply) = deliver(scope, exchange, target, name, &batch.request).await?;
+                if batch.share(&reply) {
+                    return Ok(exchange.finish(reply));
+                }
+            }
+            Place::Alone => {}
+        }
+    }
+    let (exchange, reply) = deliver(scope, exchange, target, name, &request).await?;
+    Ok(exchange.finish(reply))
+}
+
+async fn deliver(
+    scope: &Scope,
+    mut exchange: Exchange,
+    target: &Target,
+    name: &str,
+    request: &Request<Bytes>,
+) -> Result<(Exchange, Response<Bytes>), Error> {
     let (signer, mut renewals) = (&scope.host.signer, 0);
     loop {
         let signing = signer.sign(target, name, request.clone());
@@ -138,7 +175,7 @@ pub(super) async fn send(
         if !again {
             return match clock::skew(&sent, &reply) {
                 Some(failure) => Err(exchange.abandon(failure)),
-                None => Ok(exchange.finish(reply)),
+                None => Ok((exchange, reply)),
             };
         }
         renewals += 1;

@@ -12,6 +12,7 @@ use mortise_model::{Failure, FailureKind};
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody};
 
 use super::address::{Forbidden, Reachable};
+use super::fence::{IN_DOUBT, fence};
 use super::scrub::Secrets;
 use crate::grant::Destination;
 use crate::limit::Breach;
@@ -101,6 +102,12 @@ impl Exchange {
             Ok(client) => client,
             Err(failure) => return Err(self.abandon(failure)),
         };
+        if let Some(observer) = self.scope.subject().map(|subject| &subject.reach.observer) {
+            if !observer.may_act() {
+                return Err(self.abandon(Failure::new(FailureKind::Transient, IN_DOUBT)));
+            }
+            fence(&mut request, observer);
+        }
         let reply = match self.used.during(self.receive(&client, request)).await {
             Ok(reply) => reply,
             Err(fault) => return Err(self.fail(fault)),
@@ -117,6 +124,12 @@ impl Exchange {
     /// Records the reply that the plugin gets.
     pub fn finish(self, reply: Response<Bytes>) -> Response<Bytes> {
         self.used.end(reply.status().as_str());
+        reply
+    }
+
+    /// As `finish`, for a reply that another call's request fetched.
+    pub fn finish_in_batch(self, reply: Response<Bytes>) -> Response<Bytes> {
+        self.used.end(&format!("{}, in a batch", reply.status().as_str()));
         reply
     }
 

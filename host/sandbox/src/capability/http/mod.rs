@@ -5,10 +5,12 @@
 
 mod action;
 mod address;
+mod batch;
 mod clock;
 mod cloud;
 mod connections;
 mod exchange;
+mod fence;
 mod plain;
 mod scrub;
 
@@ -23,6 +25,7 @@ use wasmtime_wasi_http::{
     Error, RequestOptions, WasiBody, WasiHttpCtxView, WasiHttpHooks, WasiHttpView,
 };
 
+pub(crate) use self::batch::Batches;
 pub(crate) use self::connections::Connections;
 use self::exchange::Exchange;
 use crate::call::Call;

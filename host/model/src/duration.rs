@@ -8,7 +8,7 @@ const UNITS: [(&str, u64); 5] =
 const DAY: u64 = 86_400_000;
 
 /// None unless it is above zero, and short enough to add to any clock.
-pub(crate) fn parse(text: &str) -> Option<Duration> {
+pub fn parse(text: &str) -> Option<Duration> {
     let (mut rest, mut total) = (text.trim(), 0_u64);
     while !rest.is_empty() {
         let (digits, after) = rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count());
@@ -20,7 +20,7 @@ pub(crate) fn parse(text: &str) -> Option<Duration> {
 }
 
 /// As `parse` reads it, in the largest units.
-pub(crate) fn spell(time: Duration) -> String {
+pub fn spell(time: Duration) -> String {
     let mut rest = u64::try_from(time.as_millis()).unwrap_or(u64::MAX);
     let part = |(unit, scale): &(&str, u64)| {
         let count = rest / scale;

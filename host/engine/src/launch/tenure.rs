@@ -1,128 +1,99 @@
-//! A run's life under its lease: taking it, beginning, ending, undoing and cancelling.
+//! A run's life under its lease: planning, beginning, ending and undoing.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use mortise_model::store::{Holder, Lease, Record as Stored, StoreError};
+use futures::FutureExt;
+use mortise_model::peers::{News, Standing, Topic};
+use mortise_model::store::{Lease, StoreError};
 use mortise_model::{DeploymentName, Diagnostic};
 use mortise_service::{
-    Caller, DeploymentStatus, Error, ErrorKind, EventKind, Goal, GoalKind, Order, Result, Run,
-    RunStatus, Started, Summary, Time, Work,
+    Decision, Error, ErrorKind, EventKind, Goal, GoalKind, Order, Resize, Result, Run, RunStatus,
+    Started, Time, Verdict, Work,
 };
 use tokio::sync::oneshot;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::journal::{Journal, Pending};
-use crate::plan::{Proposal, propose};
-use crate::record::{Ending, Entry, Progress};
+use super::cancel::CANCELS;
+use super::charge::{Charge, Commission, commission, decide};
+use crate::journal::Journal;
+use crate::plan::{Mandate, Proposal, propose};
+use crate::policy::{Duty, Ruling, causes};
+use crate::record::{Ending, Entry, Progress, Record};
 use crate::run::Execution;
-use crate::{Engine, callbacks, locked, saved};
+use crate::{Engine, callbacks, locked, saved, watch};
 
-const CANCELS: &str = "cancels";
-/// How often a run stores its audit, and looks for a request from another process to cancel.
+/// How often a run stores its audit, and looks whether another process has cancelled or taken it.
 const HOUSEKEEPING: Duration = Duration::from_millis(250);
-/// How many runs a deployment's history lists. Events are kept for all.
-const RUNS_KEPT: usize = 200;
-/// How long a lease may outlast its run's last event, or come before its first.
-const HANDOVER: Duration = Duration::from_millis(300);
 
-pub async fn start(
-    engine: &Engine,
-    caller: &Caller,
-    name: &DeploymentName,
-    order: Order,
-) -> Result<Started> {
-    let stopping =
-        || Error::new(ErrorKind::Unavailable, "Mortise is shutting down").help("try again shortly");
-    if engine.draining.is_cancelled() {
-        return Err(stopping());
-    }
-    // A task of its own holds the lease, so a caller who goes away cannot leave it held.
-    let (reply, answer) = oneshot::channel();
-    let (owner, caller, name) = (engine.clone(), caller.clone(), name.clone());
-    engine.tasks.spawn(async move {
-        match acquire(&owner, &caller, &name).await {
-            Ok(lease) => {
-                Tenure { engine: owner, caller, lease, cancel: CancellationToken::new() }
-                    .serve(order, reply)
-                    .await
-            }
-            Err(error) => drop(reply.send(Err(error))),
-        }
-    });
-    answer.await.unwrap_or_else(|_| Err(stopping()))
-}
-
-async fn acquire(engine: &Engine, caller: &Caller, name: &DeploymentName) -> Result<Lease> {
-    let holder = Holder {
-        who: caller.name.clone(),
-        host: hostname::get().unwrap_or_default().to_string_lossy().into_owned(),
-        process: std::process::id(),
-        since: Time::now().to_string(),
-    };
-    let deadline = Instant::now() + HANDOVER;
-    loop {
-        let held = match engine.store.acquire(name, holder.clone()).await {
-            Err(held @ StoreError::Held(_)) => held,
-            answer => return Ok(answer?),
-        };
-        let summary =
-            engine.store.summary(name).await?.map(saved::decode::<Summary>).transpose()?;
-        if summary.is_some_and(|it| it.status == DeploymentStatus::Running)
-            || Instant::now() >= deadline
-        {
-            return Err(held.into());
-        }
-        sleep(Duration::from_millis(5)).await;
-    }
-}
-
-type Reply = oneshot::Sender<Result<Started>>;
+type Reply = oneshot::Sender<Result<Option<Started>>>;
 
 /// The time for which this process holds a deployment's lease.
-struct Tenure {
+pub struct Tenure {
     engine: Engine,
-    caller: Caller,
     lease: Lease,
     cancel: CancellationToken,
 }
 
 impl Tenure {
+    pub fn new(engine: Engine, lease: Lease) -> Self {
+        Self { engine, lease, cancel: CancellationToken::new() }
+    }
+
     fn name(&self) -> &DeploymentName {
         &self.lease.deployment
     }
 
-    async fn serve(self, order: Order, reply: Reply) {
+    /// It replies as the run begins, or else once the lease is free again.
+    pub async fn serve(self, charge: Charge, reply: Reply) {
         let (engine, name) = (&self.engine, self.name());
         locked(&engine.active).insert(name.clone(), self.cancel.clone());
         let mut reply = Some(reply);
-        let outcome = self.work(order, &mut reply).await;
-        locked(&engine.active).remove(name);
+        let outcome = self.work(charge, &mut reply).await;
+        // A lease that was lost may be this process's again, under another tenure.
+        locked(&engine.active).retain(|_, cancel| *cancel != self.cancel);
         engine.store.release(&self.lease).await;
         engine.wake_followers(name);
         match (outcome, reply) {
-            (Err(error), Some(reply)) => drop(reply.send(Err(error))),
+            (outcome, Some(reply)) => drop(reply.send(outcome.map(|()| None))),
             (Err(error), None) => tracing::error!(deployment = %name, %error, "a run stopped"),
-            (Ok(()), _) => {}
+            (Ok(()), None) => {}
         }
     }
 
-    async fn work(&self, order: Order, reply: &mut Option<Reply>) -> Result<()> {
+    async fn work(&self, charge: Charge, reply: &mut Option<Reply>) -> Result<()> {
         let record = self.engine.record(self.name()).await?;
         let journal = Journal::new(&self.engine, self.lease.clone(), record.clone());
-        let proposal = tokio::select! {
+        let Some(commission) = commission(charge, &record, &journal)? else {
+            return Ok(journal.commit_now().await?);
+        };
+        let planned = tokio::select! {
             biased;
             () = self.engine.draining.cancelled() => return Ok(()),
-            proposal = self.approved(order.work, record) => proposal?,
+            planned = self.approved(&commission, record) => planned,
+        };
+        let proposal = match (planned, &commission.ruling) {
+            (Err(error), Some(Ruling { decision, .. })) if error.kind != ErrorKind::Unavailable => {
+                let reason = format!("it cannot {}", decision.reason);
+                let evidence = [causes(&error), decision.evidence.clone()].concat();
+                let decision =
+                    Decision { verdict: Verdict::Hold, reason, evidence, ..decision.clone() };
+                journal.write_all(|pending| decide(pending, &Ruling { decision, deed: None }));
+                journal.commit_now().await?;
+                return Err(error);
+            }
+            (planned, _) => planned?,
         };
         let stopped = tokio::select! {
             biased;
             error = journal.commit_forever() => Err(error.into()),
-            done = self.runs(&journal, proposal, order.rollback, reply) => done,
+            done = self.runs(&journal, proposal, &commission, reply) => done,
+            () = self.lost() => Err(Error::from(StoreError::Fenced)),
         };
         if let (Err(error), Some(mut run)) = (&stopped, journal.read(|it| it.runs.last().cloned()))
             && reply.is_none()
+            && self.engine.store.standing(&self.lease) != Standing::Lost
         {
             let found = Diagnostic::error("store", format!("the run stopped: {}", error.message));
             run.diagnostics = vec![Diagnostic { help: error.help.clone(), ..found }];
@@ -132,10 +103,17 @@ impl Tenure {
         stopped
     }
 
+    /// A run that only waits writes nothing, and so would not learn of it from a commit.
+    async fn lost(&self) {
+        while self.engine.store.standing(&self.lease) != Standing::Lost {
+            sleep(HOUSEKEEPING).await;
+        }
+    }
+
     /// Plans, and holds the plan to the one that was approved.
-    async fn approved(&self, work: Work, record: crate::record::Record) -> Result<Proposal> {
+    async fn approved(&self, commission: &Commission, record: Record) -> Result<Proposal> {
         let (engine, name) = (&self.engine, self.name());
-        let (goal, approved) = match work {
+        let (goal, approved) = match commission.order.work.clone() {
             Work::Goal { goal, approved } => (goal, approved),
             Work::Saved(id) => {
                 let saved = saved::load(engine, &id).await?;
@@ -148,7 +126,7 @@ impl Tenure {
                 (saved.goal(engine).await?, Some(approved))
             }
         };
-        let proposal = propose(engine, &self.caller, name, record, goal).await?;
+        let proposal = propose(engine, &commission.mandate, name, record, goal).await?;
         if approved.is_some_and(|approved| approved != proposal.plan.fingerprint) {
             let message =
                 format!("the plan is stale: `{name}` or what it runs on has changed since");
@@ -162,20 +140,21 @@ impl Tenure {
         &self,
         journal: &Arc<Journal>,
         proposal: Proposal,
-        rollback: bool,
+        commission: &Commission,
         reply: &mut Option<Reply>,
     ) -> Result<()> {
         let dead =
             journal.read(|record| record.open_run().map(|_| Ending::new(RunStatus::Interrupted)));
-        let (mut execution, started) = self.begin(journal, proposal, dead, rollback).await?;
+        let (mut execution, started) = self.begin(journal, proposal, dead, commission).await?;
         let mut run = started.run.clone();
         if let Some(reply) = reply.take() {
-            reply.send(Ok(started)).ok();
+            reply.send(Ok(Some(started))).ok();
         }
 
         let mut ending = self.execute(&execution, run.number).await;
-        if rollback && ending.status == RunStatus::Failed && run.goal != GoalKind::Down {
-            match self.undoing(journal).await {
+        let can_be_undone = !matches!(run.goal, GoalKind::Down | GoalKind::Action);
+        if commission.order.rollback && ending.status == RunStatus::Failed && can_be_undone {
+            match self.undoing(journal, &commission.mandate, run.goal).await {
                 Err(error) => {
                     let found = Diagnostic::error(
                         "rollback",
@@ -185,27 +164,47 @@ impl Tenure {
                 }
                 Ok(proposal) => {
                     ending.undone_by = Some(run.number + 1);
+                    let order = Order { rollback: false, ..commission.order.clone() };
+                    let undoing =
+                        Commission { mandate: commission.mandate.clone(), order, ruling: None };
                     let started;
                     (execution, started) =
-                        self.begin(journal, proposal, Some(ending), false).await?;
+                        self.begin(journal, proposal, Some(ending), &undoing).await?;
                     run = started.run;
                     ending = self.execute(&execution, run.number).await;
                 }
             }
         }
         let destroyed = run.goal == GoalKind::Down && ending.status == RunStatus::Succeeded;
-        journal.write_all(|pending| end(pending, ending));
+        journal.write_all(|pending| pending.end_run(ending));
         journal.sync().await?;
         if destroyed {
             self.engine.store.drop_blobs(&self.owner()).await?;
+            watch::forget(&self.engine, self.name()).await?;
         }
         Ok(())
     }
 
-    async fn undoing(&self, journal: &Journal) -> Result<Proposal> {
+    async fn undoing(
+        &self,
+        journal: &Journal,
+        mandate: &Mandate,
+        failed: GoalKind,
+    ) -> Result<Proposal> {
         let record = journal.read(Clone::clone);
-        let goal = record.settled.map_or(Goal::Down, |it| Goal::Rollback { revision: Some(it) });
-        let proposal = propose(&self.engine, &self.caller, self.name(), record, goal).await?;
+        let resized = record.policies.iter().find_map(|(name, policy)| match &policy.duty {
+            Duty::Scale(it) if failed == GoalKind::Scale && it.size != it.reached => {
+                Some(Goal::Scale(Resize {
+                    policy: Some(name.clone()),
+                    to: Some(it.reached),
+                    by: None,
+                }))
+            }
+            _ => None,
+        });
+        let earlier = record.settled.map(|it| Goal::Rollback { revision: Some(it) });
+        let goal = resized.or(earlier).unwrap_or(Goal::Down);
+        let proposal = propose(&self.engine, mandate, self.name(), record, goal).await?;
         let mut going = proposal.unwanted.iter().map(|id| &proposal.record.objects[id]);
         if let Some(object) = going.find(|object| object.imported && !object.is_retained()) {
             let message = format!("that would delete `{}`, which was imported", object.address());
@@ -224,7 +223,7 @@ impl Tenure {
         journal: &Arc<Journal>,
         mut proposal: Proposal,
         earlier: Option<Ending>,
-        rollback: bool,
+        Commission { mandate, order, ruling }: &Commission,
     ) -> Result<(Arc<Execution>, Started)> {
         callbacks::listen(&proposal).await?;
         self.keep_blobs(journal, &proposal).await?;
@@ -233,7 +232,7 @@ impl Tenure {
         let plan = proposal.plan.clone();
         let run = journal.write_all(|pending| {
             if let Some(earlier) = earlier {
-                end(pending, earlier);
+                pending.end_run(earlier);
             }
             let before = pending.record();
             let run = Run {
@@ -242,24 +241,32 @@ impl Tenure {
                 goal: plan.goal,
                 revision: record.revision,
                 status: RunStatus::Running,
-                who: self.caller.name.clone(),
+                who: mandate.caller.name.clone(),
+                policy: mandate.policy.clone(),
                 started: Time::now(),
                 ended: None,
                 first_event: before.last_event + 1,
                 diagnostics: Vec::new(),
                 undone_by: None,
             };
-            record.runs = before.runs[before.runs.len().saturating_sub(RUNS_KEPT - 1)..].to_vec();
+            record.runs = before.runs_to_keep();
             record.runs.push(run.clone());
-            let remaining = outline.iter().rev().map(|it| (it.name.clone(), it.clone())).collect();
-            let targets = self.caller.targets.clone();
-            record.progress = Progress { remaining, targets, rollback, ..Progress::default() };
+            // An action leaves the deployment as far along as it found it.
+            if run.goal != GoalKind::Action {
+                let remaining =
+                    outline.iter().rev().map(|it| (it.name.clone(), it.clone())).collect();
+                record.progress = Progress { remaining, ..Progress::default() };
+                record.memories.retain(|_, _| run.policy.is_some());
+            }
+            record.progress.targets.clone_from(&mandate.caller.targets);
+            record.progress.rollback = order.rollback;
             pending.entry(Entry::RunBegan(Box::new(record)));
             pending.event(EventKind::RunStarted {
                 goal: run.goal,
                 who: run.who.clone(),
                 resources: outline,
             });
+            ruling.iter().for_each(|ruling| decide(pending, ruling));
             run
         });
         journal.sync().await?;
@@ -298,9 +305,15 @@ impl Tenure {
             execution.to_the_end().await
         };
         let housekeeping = async {
+            let (store, name) = (&self.engine.store, self.name().as_str());
+            let mut news: News = Box::pin(async {});
             while timeout(HOUSEKEEPING, over.cancelled()).await.is_err() {
                 execution.cx.audit.flush(&self.engine).await;
-                let asked = self.engine.store.get(CANCELS, self.name().as_str()).await;
+                if (&mut news).now_or_never().is_none() {
+                    continue;
+                }
+                news = store.news(Topic::Records(CANCELS, name));
+                let asked = store.get(CANCELS, name).await;
                 if asked.is_ok_and(|asked| asked == Some(number.to_string().into_bytes())) {
                     self.cancel.cancel();
                 }
@@ -308,51 +321,5 @@ impl Tenure {
             execution.cx.audit.flush(&self.engine).await;
         };
         futures::future::join(work, housekeeping).await.0
-    }
-}
-
-fn end(pending: &mut Pending, ending: Ending) {
-    pending.event(EventKind::RunEnded { status: ending.status, undone_by: ending.undone_by });
-    pending.entry(Entry::RunEnded(ending));
-}
-
-/// `run` is the deployment's last.
-pub async fn cancel(engine: &Engine, caller: &Caller, run: Run) -> Result<Run> {
-    let name = &run.deployment;
-    let here = locked(&engine.active).get(name).cloned();
-    match (run.status, here) {
-        (RunStatus::Running, Some(cancel)) => cancel.cancel(),
-        (RunStatus::Running, None) => {
-            let asked =
-                Stored { key: name.to_string(), value: run.number.to_string().into_bytes() };
-            engine.store.put(CANCELS, asked).await?;
-        }
-        (RunStatus::Interrupted, _) => {
-            let lease = acquire(engine, caller, name).await?;
-            let ended = abandon(engine, &lease, run.number).await;
-            engine.store.release(&lease).await;
-            return ended.map(|ended| ended.unwrap_or(run));
-        }
-        _ => {
-            let message = format!("`{name}` has no run under way");
-            return Err(Error::new(ErrorKind::Conflict, message)
-                .help("`mortise status` shows how the last one ended"));
-        }
-    }
-    Ok(run)
-}
-
-/// Ends an interrupted run for good, so that no server resumes it.
-async fn abandon(engine: &Engine, lease: &Lease, number: u32) -> Result<Option<Run>> {
-    let journal = Journal::new(engine, lease.clone(), engine.record(&lease.deployment).await?);
-    let last =
-        || journal.read(|record| record.runs.last().filter(|run| run.number == number).cloned());
-    if last().is_some() {
-        journal.write_all(|pending| end(pending, Ending::new(RunStatus::Cancelled)));
-    }
-    tokio::select! {
-        biased;
-        error = journal.commit_forever() => Err(error.into()),
-        synced = journal.sync() => Ok(synced.map(|()| last())?),
     }
 }
