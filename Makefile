@@ -2,7 +2,6 @@
 
 CARGO ?= cargo
 SEEDS ?= 10000
-PYTHON := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/mortise/venv/bin/python
 
 export CARGO
 # The end-to-end tests wait more than they compute, so several files run at once.
@@ -10,13 +9,18 @@ export MORTISE_WORKERS ?= 3
 # The plugins are built once, here, for every build of the host to embed.
 export MORTISE_COMPONENTS := $(CURDIR)/target/components
 
-.PHONY: build demo test test-full fuzz lint bench plugins console test-setup unit-tests
+.PHONY: build dist demo test test-full fuzz lint bench plugins console test-setup unit-tests
 # One cargo at a time already uses every core.
 .NOTPARALLEL:
 
 ## The optimised binary, at target/release/mortise.
 build: plugins console
 	$(CARGO) build --locked --release --package mortise
+
+## An archive, a Debian package and the SDKs, in target/dist.
+dist: build
+	scripts/dist.sh target/release/mortise target/dist
+	scripts/package-sdks.sh target/dist
 
 ## The cellar example, on this machine. An unoptimised binary is ready in half the time.
 demo: plugins
@@ -34,6 +38,7 @@ test-full: test build
 	cd plugins && $(CARGO) test --locked --package mortise-plugin-aws
 	MORTISE_SEEDS=$(SEEDS) $(CARGO) test --locked --release --package mortise-engine --test engine
 	MORTISE_BIN=target/release/mortise scripts/e2e.sh -m full
+	MORTISE_BIN=target/release/mortise MORTISE_WORKERS=1 scripts/e2e.sh -m alone
 
 ## Ten minutes of each fuzz target.
 fuzz:
@@ -42,15 +47,14 @@ fuzz:
 lint: test-setup plugins
 	scripts/lint-rust.sh
 	scripts/lint-scripts.sh
+	scripts/deny.sh
 
 ## The figures in docs/performance.md.
 bench: build test-setup
+	scripts/setup-tests.sh peers
 	$(CARGO) run --locked --release --package mortise-sandbox --example call_cost -- \
 		target/components/value.wasm value '{"value": 1}'
-	MORTISE_BIN=target/release/mortise $(PYTHON) bench/engine.py
-	MORTISE_BIN=target/release/mortise PYTHONPATH=tests $(PYTHON) bench/refusals.py
-	MORTISE_BIN=target/release/mortise $(PYTHON) bench/signal_latency.py
-	$(PYTHON) bench/server_load.py target/release/mortise
+	scripts/bench.sh
 
 # This also leaves target/debug/mortise, built with the same features as the tests.
 # The set-up mostly waits for downloads, so it runs beside the first build.

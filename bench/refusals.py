@@ -1,7 +1,4 @@
-"""Times how soon a mistake is told: input past each limit, and steps that fail for good.
-
-MORTISE_BIN=target/release/mortise PYTHONPATH=tests python3 bench/refusals.py
-"""
+"""Times how soon a mistake is told: input past each limit, and steps that fail for good."""
 
 import json
 import os
@@ -13,9 +10,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from harness import BINARY
 from testbed.excess import CAPPED, CASES
 
-BINARY = Path(os.environ.get("MORTISE_BIN", "target/release/mortise")).resolve()
 RUNS = 5
 FAIL = "date +%s.%N >$MOMENT; echo doomed; exit 3"
 FAILURES: dict[str, dict[str, object]] = {

@@ -1,32 +1,25 @@
-#!/usr/bin/env python3
 """Posts many deployments at once while clients follow their events, and kills the server half-way.
 
 It fails unless each deployment finishes, each was started once, and no follower lost an event or
-saw one twice. It runs in the tests' virtual environment: see docs/operations.md.
+saw one twice.
 """
 
 import argparse
 import json
 import multiprocessing
 import statistics
-import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from http.client import HTTPConnection, HTTPException
 from multiprocessing.queues import Queue
 from multiprocessing.synchronize import Event
-from pathlib import Path
 from typing import Any, TypeVar
 
 import requests
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-
-from testbed.product import Mortise
+from harness import workspace
 from testbed.server import Api, Server
 
 T = TypeVar("T")
@@ -169,27 +162,20 @@ class Load:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("binary", type=Path)
     parser.add_argument("--deployments", type=int, default=200)
     parser.add_argument("--resources", type=int, default=20)
     parser.add_argument("--followers", type=int, default=100)
-    parser.add_argument("--cache", type=Path, help="of compiled plugins; by default a new one")
     options = parser.parse_args()
 
-    with tempfile.TemporaryDirectory(prefix="mortise-load-") as temporary:
-        home, folder = Path(temporary, "home"), Path(temporary, "work")
-        home.mkdir()
-        folder.mkdir()
-        cache = options.cache or home / "cache"
-        with closing(Mortise(options.binary.resolve(), home, cache, folder)) as mortise:
-            server = Server(mortise)
-            # Every client here shares one token.
-            server.configure("[server]\nrequests_per_second = 100000")
-            load = Load(server.start(), options.deployments, options.resources, options.followers)
-            # So that the plugin's one compilation is no part of the figures but peak memory.
-            server.admin.post("/v1/check", load.body)
-            for name, figure in load.run().items():
-                print(f"{name:28}{round(figure, 1):>10}")
+    with workspace() as mortise:
+        server = Server(mortise)
+        # Every client here shares one token.
+        server.configure("[server]\nrequests_per_second = 100000")
+        load = Load(server.start(), options.deployments, options.resources, options.followers)
+        # So that the plugin's one compilation is no part of the figures but peak memory.
+        server.admin.post("/v1/check", load.body)
+        for name, figure in load.run().items():
+            print(f"{name:28}{round(figure, 1):>10}")
     print("every deployment finished once, and no event was lost or doubled")
 
 

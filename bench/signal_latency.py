@@ -1,7 +1,5 @@
 """Times how long a signal takes to start the next step, with a warm cache and fsync on.
 
-    MORTISE_BIN=target/release/mortise python3 bench/signal_latency.py
-
 One plain `up` on `local` goes through a chain of waits. The clock starts before the signal's
 connection is opened, and stops at the time of the next resource's `step_started` event.
 """
@@ -10,15 +8,14 @@ import json
 import os
 import statistics
 import subprocess
-import tempfile
 import time
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 from urllib.request import ProxyHandler, build_opener
 
-REPOSITORY = Path(__file__).resolve().parent.parent
-BINARY = os.environ.get("MORTISE_BIN", str(REPOSITORY / "target/release/mortise"))
+from harness import BINARY, workspace
+
 ROUNDS = 50
 
 
@@ -54,7 +51,7 @@ def events(kind: str) -> dict[str, float]:
 def measure(folder: Path) -> list[float]:
     urls, file = folder / "urls", folder / "blueprint.json"
     file.write_text(json.dumps(blueprint(urls)))
-    command = [BINARY, "up", str(file), "--name", "bench", "--yes", "--json"]
+    command = [str(BINARY), "up", str(file), "--name", "bench", "--yes", "--json"]
     sender, sent = build_opener(ProxyHandler({})), []
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as run:
         try:
@@ -77,10 +74,9 @@ def measure(folder: Path) -> list[float]:
 
 
 def main() -> None:
-    # In the build folder, since a temporary one may be in memory, where fsync costs nothing.
-    with tempfile.TemporaryDirectory(dir=REPOSITORY / "target") as folder:
-        os.environ["MORTISE_HOME"] = f"{folder}/home"
-        times = measure(Path(folder))
+    with workspace() as mortise:
+        os.environ.update(mortise.env)
+        times = measure(mortise.folder)
     print("| Work | Median | Range |\n|---|---|---|")
     print(
         f"| from sending a signal to the start of the next step, {ROUNDS} times"

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs the end-to-end tests in a network namespace with no route out.
 #
-#   scripts/e2e.sh [PYTEST ARGS]      -m full: only the slow suites; -m '': everything
+#   scripts/e2e.sh [PYTEST ARGS]      -m full: the slow suites; -m alone: those for an idle machine
 #
 # MORTISE_BIN names the binary under test (default: target/debug/mortise). MORTISE_WORKERS says
 # how many files run at once, each in a namespace of its own (default: 1).

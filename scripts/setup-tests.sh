@@ -2,9 +2,9 @@
 # Installs what the end-to-end tests and the script linters need, on Debian 12.
 # Each part is skipped when it is already in place.
 #
-#   scripts/setup-tests.sh [packages] [venv] [guest] [oras] [heat] [layers] [openstack]
+#   scripts/setup-tests.sh [packages] [venv] [guest] [oras] [heat] [layers] [openstack] [peers] [deny]
 #
-# The default is all but `heat`, `layers` and `openstack`, which only the slow suites need.
+# The default is the first four. The slow suites need the next three, and the benchmarks `peers`.
 set -euo pipefail
 
 repo=$(cd "$(dirname "$0")/.." && pwd)
@@ -13,7 +13,7 @@ testbed=$repo/tests/testbed
 suite=bookworm
 host_packages=(ansible-core apache2-utils busybox curl debootstrap docker-registry eatmydata git
     iproute2 jq nftables openssh-client openssh-server openssl postgresql procps python3-venv
-    shellcheck util-linux)
+    shellcheck time util-linux)
 
 say() { echo "setup-tests: $*" >&2; }
 
@@ -49,19 +49,30 @@ install_venv() { fill_venv "$cache/venv" "$repo/tests/requirements.txt"; }
 # The `heat` and `openstack` commands, apart from the tests' own packages.
 install_heat() { fill_venv "$cache/heat" "$repo/tests/heat-requirements.txt"; }
 
-# Debian 12 has no oras, so it comes from conda-forge unless it is on the PATH.
-install_oras() {
-    local conda prefix=$cache/oras
-    if [ -x "$prefix/bin/oras" ] || command -v oras >/dev/null; then return 0; fi
+# Installs the remaining arguments from conda-forge in the folder $1, unless it has the program $2.
+from_conda() {
+    local conda prefix=$cache/$1 program=$2
+    shift 2
+    [ ! -x "$prefix/bin/$program" ] || return 0
     for conda in micromamba mamba conda; do
         command -v "$conda" >/dev/null || continue
-        say "installing oras in $prefix"
+        say "installing $program in $prefix"
         rm -rf "$prefix"
         "$conda" create --yes --quiet --prefix "$prefix" --override-channels \
-            --channel conda-forge 'oras>=1.2' >&2 && return 0
+            --channel conda-forge "$@" >&2 && return 0
     done
-    say "could not install oras: put it on the PATH, or install micromamba and run this again"
+    say "could not install $program: install micromamba, and run this again"
     return 1
+}
+
+# Debian 12 has none.
+install_oras() { command -v oras >/dev/null || from_conda oras oras 'oras>=1.2'; }
+
+install_deny() { command -v cargo-deny >/dev/null || from_conda deny cargo-deny cargo-deny; }
+
+install_peers() {
+    from_conda opentofu tofu 'opentofu=1.11' 'terraform-provider-aws=6'
+    fill_venv "$cache/cfn-lint" "$repo/bench/cfn-lint-requirements.txt"
 }
 
 # The archive that this machine's own apt takes the suite from.
@@ -139,9 +150,9 @@ install_openstack() {
 mkdir -p "$cache"
 for part in "$@"; do
     case $part in
-    packages | venv | guest | oras | heat | layers | openstack) ;;
+    packages | venv | guest | oras | heat | layers | openstack | peers | deny) ;;
     *)
-        say "no part is called '$part'; the parts are packages, venv, guest, oras, heat, layers and openstack"
+        say "no part is called '$part'; the top of $0 lists them"
         exit 2
         ;;
     esac

@@ -78,5 +78,9 @@ resources:
     with:
       instance: ${{ web_host[0].id }}
 
+# Under `mortise serve`, what fails its `ready` check twice in a row is brought back.
+policies:
+  keep_up: { heal: [db, web], every: 2s, threshold: 2 }
+
 outputs:
   url: http://${{ web_ip.address }}:8080

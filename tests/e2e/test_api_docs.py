@@ -1,23 +1,17 @@
 """The commands in docs/api.md, and the settings in docs/operations.md."""
 
 import os
-import re
 import subprocess
-from pathlib import Path
+
+from conftest import REPOSITORY
+from testbed.authoring import blocks_in
 
 pytest_plugins = ["testbed.server_fixtures"]
-
-REPOSITORY = Path(__file__).parents[2]
-
-
-def blocks(page, language):
-    text = (REPOSITORY / "docs" / page).read_text()
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 
 def test_the_page_takes_the_cellar_from_upload_to_destroy(server):
     result = subprocess.run(
-        ["bash", "-euo", "pipefail", "-c", "".join(blocks("api.md", "sh"))],
+        ["bash", "-euo", "pipefail", "-c", "".join(blocks_in("sh", REPOSITORY / "docs/api.md"))],
         cwd=REPOSITORY,
         env={**os.environ, "MORTISE_SERVER": server.url, "MORTISE_TOKEN": server.admin.token},
         capture_output=True,
@@ -36,6 +30,6 @@ def test_the_page_takes_the_cellar_from_upload_to_destroy(server):
 
 
 def test_the_settings_on_the_page_are_taken(new_server):
-    (settings,) = blocks("operations.md", "toml")
+    (settings,) = blocks_in("toml", REPOSITORY / "docs/operations.md")
     new_server.configure(settings)
     assert "cannot use the certificate" in new_server.mortise("serve", status=1).stderr

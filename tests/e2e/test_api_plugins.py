@@ -1,20 +1,9 @@
 """Plugins on a running server. Each here is a first-party one with another digest."""
 
-from pathlib import Path
-
 from testbed.blueprints import GREETING
+from testbed.components import variant
 
 pytest_plugins = ["testbed.server_fixtures"]
-
-TARGET = Path(__file__).parents[2] / "target"
-
-
-def variant(plugin, mark):
-    """The component that the last build embedded, with a custom section added."""
-    built = TARGET.glob(f"*/build/mortise-*/out/{plugin}.wasm")
-    component = max(built, key=lambda path: path.stat().st_mtime).read_bytes()
-    section = bytes([len(mark)]) + mark.encode()
-    return component + bytes([0, len(section)]) + section
 
 
 def test_a_plugin_installed_over_http_has_no_capability_until_it_is_granted(server, gate):

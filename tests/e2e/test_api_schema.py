@@ -41,6 +41,10 @@ parameters = { "query.wait" = 0 }
 [[operations]]
 include-path = "/v1/signals/{signature}"
 checks.positive_data_acceptance.expected-statuses = ["403"]
+
+[[operations]]
+include-operation-id = "triggerPolicy"
+checks.positive_data_acceptance.expected-statuses = ["403"]
 """
 
 

@@ -10,6 +10,7 @@ import pytest
 import requests
 
 from testbed.deployment import Deployment
+from testbed.loopback import free_port
 from testbed.resources import instance, ref, script, value
 from testbed.waiting import wait_for
 
@@ -74,11 +75,6 @@ def put(url, expect=200, content_type=None, **body):
 def answer(response, status):
     assert response.status_code == status, response.text
     return response.json()
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def configure(mortise, text):

@@ -62,7 +62,7 @@ class Run:
 
 
 class Deployment:
-    """Change `resources`, `inputs` and `outputs`, and the next command sees them."""
+    """Change `resources`, `inputs`, `outputs` and `policies`, and the next command sees them."""
 
     def __init__(self, mortise: Mortise, target: str, name: str = "shop") -> None:
         self.mortise = mortise
@@ -71,12 +71,14 @@ class Deployment:
         self.resources: dict[str, Json] = {}
         self.inputs: dict[str, Json] = {}
         self.outputs: Json = {}
+        self.policies: dict[str, Json] = {}
         # A blueprint on disk, to use in place of those.
         self.file: Path | None = None
 
     @property
     def source(self) -> list[Argument]:
         parts = {"inputs": self.inputs, "resources": self.resources, "outputs": self.outputs}
+        parts |= {"policies": self.policies} if self.policies else {}
         text = json.dumps({"mortise": 1, **parts}, indent=2)
         file = self.file or self.mortise.write("blueprint.json", text)
         return [file, "--name", self.name, "--target", self.target]

@@ -1,11 +1,17 @@
 """An HTTP server on a free loopback port, which keeps its handlers' crashes for the test."""
 
+import socket
 import sys
 import threading
 import traceback
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 from typing import Any
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
 
 
 class LoopbackServer(ThreadingTCPServer):

@@ -1,7 +1,5 @@
-import { AxeBuilder } from "@axe-core/playwright";
-
 import type { Diagnostic, Drift } from "../src/api/types";
-import { button, link, note, planShop, region, signIn, status, test } from "./fixtures";
+import { button, inspect, link, note, planShop, region, signIn, status, test } from "./fixtures";
 
 const { expect } = test;
 
@@ -130,45 +128,25 @@ test("every page passes axe and fits its screen, wide and light or narrow and da
   page,
   server,
 }) => {
-  const inspect = async (ready: ReturnType<typeof button>) => {
-    await expect(ready).toBeVisible();
-    for (const [width, colorScheme] of [
-      [375, "dark"],
-      [1360, "light"],
-    ] as const) {
-      await page.setViewportSize({ width, height: 900 });
-      await page.emulateMedia({ colorScheme, reducedMotion: "reduce" });
-      const { violations } = await new AxeBuilder({ page })
-        .withTags(["wcag2a", "wcag2aa", "wcag21aa"])
-        .analyze();
-      const found = violations.flatMap(({ id, nodes }) =>
-        nodes.map(({ html }) => `${id}: ${html}`),
-      );
-      expect.soft(found, `${page.url()} in ${colorScheme}`).toEqual([]);
-      expect
-        .soft(await page.evaluate(() => document.documentElement.scrollWidth), page.url())
-        .toBeLessThanOrEqual(width);
-    }
-  };
   await page.goto("/");
-  await inspect(button(page, "Sign in"));
+  await inspect(page, button(page, "Sign in"));
   await signIn(page, server.token);
   await planShop(page, { greeting: "Welcome" }, "empty");
-  await inspect(region(page, "Changes"));
+  await inspect(page, region(page, "Changes"));
   await link(page, "Change inputs").click();
-  await inspect(page.getByText("No mistakes found"));
+  await inspect(page, page.getByText("No mistakes found"));
   await button(page, "Review the plan").click();
   await button(page, "Approve").click();
   await button(page, "app, script, failed").click();
-  await inspect(link(page, "Read the log"));
+  await inspect(page, link(page, "Read the log"));
   await link(page, "History").click();
-  await inspect(region(page, "Revisions"));
+  await inspect(page, region(page, "Revisions"));
   await region(page, "Runs").getByRole("link").click();
-  await inspect(button(page, "Critical path"));
+  await inspect(page, button(page, "Critical path"));
   await page.goto("/");
-  await inspect(page.getByRole("link", { name: /^shop/ }));
+  await inspect(page, page.getByRole("link", { name: /^shop/ }));
   await link(page, "New deployment").click();
-  await inspect(region(page, "Uploaded blueprints"));
+  await inspect(page, region(page, "Uploaded blueprints"));
   await link(page, "Plugins").click();
-  await inspect(region(page, "Plugin"));
+  await inspect(page, region(page, "Plugin"));
 });

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 
-import { test as base, expect, type Page } from "@playwright/test";
+import { AxeBuilder } from "@axe-core/playwright";
+import { test as base, expect, type Locator, type Page } from "@playwright/test";
 
 import { Server } from "./server";
 
@@ -56,6 +57,28 @@ export const button = (page: Page, name: string) => page.getByRole("button", { n
 export const link = (page: Page, name: string) => page.getByRole("link", { name, exact: true });
 export const region = (page: Page, name: string) => page.getByRole("region", { name, exact: true });
 export const status = (page: Page) => page.getByRole("status", { name: "Status" });
+
+/** With axe and for its width, wide and light, and narrow and dark. */
+export async function inspect(page: Page, ready: Locator) {
+    await expect(ready).toBeVisible();
+    for (const [width, colorScheme] of [
+      [375, "dark"],
+      [1360, "light"],
+    ] as const) {
+      await page.setViewportSize({ width, height: 900 });
+      await page.emulateMedia({ colorScheme, reducedMotion: "reduce" });
+      const { violations } = await new AxeBuilder({ page })
+        .withTags(["wcag2a", "wcag2aa", "wcag21aa"])
+        .analyze();
+      const found = violations.flatMap(({ id, nodes }) =>
+        nodes.map(({ html }) => `${id}: ${html}`),
+      );
+      expect.soft(found, `${page.url()} in ${colorScheme}`).toEqual([]);
+      expect
+        .soft(await page.evaluate(() => document.documentElement.scrollWidth), page.url())
+        .toBeLessThanOrEqual(width);
+    }
+  }
 
 /** Fills the form for the `shop` blueprint, and stops at its plan. */
 export async function planShop(page: Page, inputs: Record<string, string>, stock = "full") {

@@ -6,6 +6,7 @@ import { DeploymentsPage } from "./deployments/DeploymentsPage";
 import { DriftTab } from "./deployments/DriftTab";
 import { HistoryTab } from "./deployments/HistoryTab";
 import { OverviewTab } from "./deployments/OverviewTab";
+import { HealthTab } from "./health/HealthTab";
 import { PlanPage } from "./plans/PlanPage";
 import { PluginsPage } from "./plugins/PluginsPage";
 import { RunPage } from "./runs/RunPage";
@@ -29,6 +30,7 @@ export const router = createBrowserRouter([
         element: <DeploymentPage />,
         children: [
           { index: true, element: <OverviewTab /> },
+          { path: "health", element: <HealthTab /> },
           { path: "history", element: <HistoryTab /> },
           { path: "drift", element: <DriftTab /> },
         ],

@@ -5,9 +5,9 @@
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
-use mortise_model::Diagnostic;
+use mortise_model::{Diagnostic, locked};
 use serde::Serialize;
 use serde_json::json;
 
@@ -91,7 +91,7 @@ impl Screen {
     }
 
     pub fn places(&self) -> MutexGuard<'_, Places> {
-        self.places.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.places)
     }
 
     /// Whether stdout can no longer be written.

@@ -17,19 +17,12 @@ mod transport;
 mod vitals;
 mod workplace;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use cloud::Credentials;
 pub use pool::Pool;
 
 /// An environment variable, unless it is unset or empty.
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
-}
-
-/// The maps behind these locks are whole after every operation, so a panic cannot spoil them.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// An I/O error as the end of a sentence, without its number.

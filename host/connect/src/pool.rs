@@ -8,10 +8,9 @@ use async_trait::async_trait;
 use mortise_model::machine::{Access, DeploymentKey, Login, Machines, Offer, Transport, Workplace};
 use mortise_model::store::Store;
 use mortise_model::target::Target;
-use mortise_model::{Digest, Failure, ObjectId};
+use mortise_model::{Digest, Failure, ObjectId, locked};
 
 use crate::local::{self, Local};
-use crate::lock;
 use crate::ssh::{self, Client, Link, Ssh};
 use crate::workplace::{Exits, Folder};
 
@@ -39,7 +38,7 @@ impl Pool {
     }
 
     fn machine(&self, id: &ObjectId) -> Machine {
-        lock(&self.machines).entry(id.clone()).or_default().clone()
+        locked(&self.machines).entry(id.clone()).or_default().clone()
     }
 
     fn local_folder(&self, machine: &ObjectId) -> PathBuf {
@@ -98,7 +97,7 @@ impl Machines for Pool {
     }
 
     async fn disconnect(&self, machine: &ObjectId) {
-        let known = lock(&self.machines).get(machine).cloned();
+        let known = locked(&self.machines).get(machine).cloned();
         if let Some(machine) = known {
             machine.link.close().await;
         }
@@ -106,7 +105,7 @@ impl Machines for Pool {
 
     async fn forget(&self, machine: &ObjectId) -> Result<(), Failure> {
         self.disconnect(machine).await;
-        lock(&self.machines).remove(machine);
+        locked(&self.machines).remove(machine);
         local::clear(&self.local_folder(machine)).await?;
         self.client.forget(machine).await
     }

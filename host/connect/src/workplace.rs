@@ -8,12 +8,12 @@ use std::time::Duration;
 use async_trait::async_trait;
 use mortise_model::machine::{Command, Exit, Job, Probe, Survey, Vitals, Workplace};
 use mortise_model::shell::{Inputs, Outputs, Shell};
-use mortise_model::{Failure, FailureKind};
+use mortise_model::{Failure, FailureKind, locked};
 
 use crate::local::StandIns;
 use crate::protocol::{Call, JobKey, Lines, Reply, Request, Standing};
 use crate::transport::{Dialled, Stay, Stream, Transport};
-use crate::{boot, lock, probe, survey, vitals};
+use crate::{boot, probe, survey, vitals};
 
 /// How often a job is looked at while the connection has no session to spare for it.
 const POLL: Duration = Duration::from_millis(250);
@@ -40,7 +40,7 @@ impl Folder {
     }
 
     async fn start_once(&self, key: &JobKey, mut command: Command) -> Result<Job, Failure> {
-        if let Some(exit) = lock(&self.exits).remove(&(self.path.clone(), key.clone())) {
+        if let Some(exit) = locked(&self.exits).remove(&(self.path.clone(), key.clone())) {
             return Ok(Job::Exited(exit));
         }
         command.sudo |= self.sudo;
@@ -179,7 +179,7 @@ impl Workplace for Folder {
                     }
                     lines.finish();
                     if let Some(exit) = exit {
-                        lock(&self.exits).insert((self.path.clone(), key), exit);
+                        locked(&self.exits).insert((self.path.clone(), key), exit);
                     }
                     return Ok(());
                 }
@@ -196,7 +196,7 @@ impl Workplace for Folder {
     }
 
     async fn remove(&self) -> Result<(), Failure> {
-        lock(&self.exits).retain(|(path, _), _| *path != self.path);
+        locked(&self.exits).retain(|(path, _), _| *path != self.path);
         self.ask(Stay::Brief, Request::remove(&self.path)).await.map(drop)
     }
 }

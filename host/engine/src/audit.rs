@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
+use mortise_model::locked;
 use mortise_model::store::{Record, StoreResult};
 use mortise_service::{PluginCall, Time};
 
-use crate::{Engine, locked, to_json};
+use crate::{Engine, to_json};
 
 const COLLECTION: &str = "plugin-calls";
 

@@ -7,11 +7,11 @@ use mortise_model::diagnostic::one_slip_from;
 use mortise_model::manifest::{Hook, Step, TypeSpec};
 use mortise_model::plugin::Plugin;
 use mortise_model::target::Target;
-use mortise_model::{Diagnostic, Json, Value};
+use mortise_model::{Diagnostic, Json, Value, locked};
 
 use crate::record::Pin;
 use crate::schema::{Schema, properties};
-use crate::{Engine, Found, locked};
+use crate::{Engine, Found};
 
 /// A type of one plugin, with its schemas compiled.
 pub struct ResourceType {

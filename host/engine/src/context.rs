@@ -12,7 +12,7 @@ use mortise_model::peers::Standing;
 use mortise_model::plugin::{CapabilityCall, Observer, Reach, Request};
 use mortise_model::store::{Lease, StoreError, StoreResult};
 use mortise_model::target::Target;
-use mortise_model::{Address, Diagnostic, Digest, Failure, FailureKind, Json, Span, Value};
+use mortise_model::{Address, Diagnostic, Digest, Failure, FailureKind, Json, Span, Value, locked};
 use mortise_service::{Caller, Error, PluginCall, Time};
 use tokio::sync::SemaphorePermit;
 
@@ -23,7 +23,7 @@ use crate::record::{Entry, Object, Record, Spec};
 use crate::retry::patiently;
 use crate::secrets::Secrets;
 use crate::sources::{FileSet, Lines, Within, quote};
-use crate::{Engine, Found, locked};
+use crate::{Engine, Found};
 
 /// A cloud may deny a thing that it has just made, so "gone" is believed only when repeated.
 const SECOND_LOOKS: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(500)];

@@ -6,12 +6,13 @@
 
 use std::sync::{Arc, Mutex};
 
+use mortise_model::locked;
 use mortise_model::store::{Batch, Lease, StoreError};
 use mortise_service::{Event, EventKind, Time};
 use tokio::sync::Notify;
 
 use crate::record::{Ending, Entry, Record};
-use crate::{Engine, locked, to_json, views};
+use crate::{Engine, to_json, views};
 
 pub struct Journal {
     engine: Engine,

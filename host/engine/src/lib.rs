@@ -35,7 +35,7 @@ mod watch;
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Deref;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use mortise_model::blueprint::Reader;
 use mortise_model::machine::Machines;
@@ -43,7 +43,7 @@ use mortise_model::plugin::Plugins;
 use mortise_model::signals::Inbox;
 use mortise_model::store::Store;
 use mortise_model::target::{Accounts, Target};
-use mortise_model::{DeploymentName, Diagnostic, Limits};
+use mortise_model::{DeploymentName, Diagnostic, Limits, locked};
 use mortise_service::Run;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -174,11 +174,6 @@ impl Deref for Engine {
 
 /// A value, or the mistake that was found instead.
 type Found<T> = Result<T, Box<Diagnostic>>;
-
-/// A panic in one task fails that task's resource, and must not take the others with it.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 fn host_name() -> String {
     hostname::get().unwrap_or_default().to_string_lossy().into_owned()

@@ -5,11 +5,11 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use futures::future::join_all;
-use mortise_model::DeploymentName;
+use mortise_model::{DeploymentName, locked};
 use mortise_service::Result;
 use tokio::time::Instant;
 
-use crate::{Engine, launch, locked};
+use crate::{Engine, launch};
 
 /// Few, so that the servers that are left share what a dead one had.
 const CLAIMED_AT_ONCE: usize = 8;

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use mortise_model::Failure;
+use mortise_model::{Failure, locked};
 use rand::RngExt;
 use tokio::time::{Instant, sleep};
 
-use crate::{Engine, locked};
+use crate::Engine;
 
 const FIRST: Duration = Duration::from_millis(10);
 const LONGEST: Duration = Duration::from_secs(5);

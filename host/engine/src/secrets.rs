@@ -6,9 +6,7 @@ use std::sync::Mutex;
 use aho_corasick::AhoCorasick;
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine as _};
 use mortise_model::value::MASK;
-use mortise_model::{Diagnostic, Value};
-
-use crate::locked;
+use mortise_model::{Diagnostic, Value, locked};
 
 /// Shorter texts turn up by chance, and masking them would garble output and give them away.
 const SHORTEST: usize = 4;

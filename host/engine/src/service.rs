@@ -9,7 +9,7 @@ use mortise_model::ids::PlanId;
 use mortise_model::peers::Topic;
 use mortise_model::shell::{Inputs, Outputs, Shell};
 use mortise_model::store::{Holder, StoreError};
-use mortise_model::{Address, DeploymentName, Json};
+use mortise_model::{Address, DeploymentName, Json, locked};
 use mortise_service::{
     Caller, CheckReport, DeploymentStatus, Drift, Error, ErrorKind, Event, Explanation, Goal,
     Health, History, Host, Order, Plan, PluginCall, Pruned, Resize, Result, Run, RunStatus, Series,
@@ -25,8 +25,8 @@ use crate::policy::{Case, judge_webhook};
 use crate::record::Record;
 use crate::saved::decode;
 use crate::{
-    Engine, audit, check, drift, errand, explain, launch, locked, plan, prune, recovery, saved,
-    target, views, watch,
+    Engine, audit, check, drift, errand, explain, launch, plan, prune, recovery, saved, target,
+    views, watch,
 };
 
 impl Engine {

@@ -5,9 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use mortise_model::files::{Files, join, relative};
-use mortise_model::{Diagnostic, Digest, Failure, FailureKind};
-
-use crate::locked;
+use mortise_model::{Diagnostic, Digest, Failure, FailureKind, locked};
 
 /// Files by content, with paths from the top blueprint's folder.
 pub type FileSet = BTreeMap<String, Digest>;

@@ -4,12 +4,12 @@ use std::collections::HashSet;
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use bytes::Bytes;
 use mortise_model::diagnostic::nearest;
 use mortise_model::files::{Files, join, missing};
-use mortise_model::{Failure, FailureKind, Limits};
+use mortise_model::{Failure, FailureKind, Limits, locked};
 
 use crate::document;
 use crate::ignore::{self, Ignore};
@@ -65,7 +65,7 @@ impl Folder {
     }
 
     fn count(&self, path: &str, size: u64) -> Result<(), Failure> {
-        let (paths, tally) = &mut *self.read.lock().unwrap_or_else(PoisonError::into_inner);
+        let (paths, tally) = &mut *locked(&self.read);
         if !paths.contains(path) {
             let mut with_it = tally.clone();
             with_it.file(path, size)?;

@@ -1,12 +1,12 @@
 //! Stands in for the machines that would signal: whatever waits is sent a success.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use mortise_model::signals::Signals;
-use mortise_model::{Failure, FailureKind, Json, ObjectId};
+use mortise_model::{Failure, FailureKind, Json, ObjectId, locked};
 use serde_json::json;
 
 /// A step that wants more than this is taken to want something other than successes.
@@ -23,7 +23,7 @@ impl Sender {
     }
 
     fn sent(&self) -> MutexGuard<'_, HashMap<(ObjectId, String), usize>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0)
     }
 }
 

@@ -1,10 +1,10 @@
 //! Deleting whatever a check made, however it ended.
 
-use std::sync::{MutexGuard, PoisonError};
+use std::sync::MutexGuard;
 
 use mortise_model::manifest::Step;
 use mortise_model::plugin::Request;
-use mortise_model::{Json, ObjectId};
+use mortise_model::{Json, ObjectId, locked};
 
 use crate::cut::Cut;
 use crate::object::Object;
@@ -26,7 +26,7 @@ pub struct Trace {
 
 impl Subject<'_> {
     fn traces(&self) -> MutexGuard<'_, Vec<Trace>> {
-        self.traces.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.traces)
     }
 
     /// Notes a call before it is made, and again with the state that it gave.

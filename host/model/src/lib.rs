@@ -27,9 +27,17 @@ pub mod store;
 pub mod target;
 pub mod value;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 pub use diagnostic::{Diagnostic, Severity, Span, Spanned};
 pub use failure::{Failure, FailureKind};
 pub use ids::{Address, DeploymentName, Digest, ObjectId, StepKey};
 pub use limits::Limits;
 pub use serde_json::Value as Json;
 pub use value::Value;
+
+/// What Mortise keeps behind a lock is whole after every operation. So a panic in one task fails
+/// that task's work, and does not take the others with it.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,10 +1,10 @@
 //! What one call may do, and the record of what it did.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use mortise_model::manifest::{Capabilities, Manifest};
 use mortise_model::plugin::{CapabilityCall, Reach};
-use mortise_model::{Failure, FailureKind};
+use mortise_model::{Failure, FailureKind, locked};
 
 use crate::capability::log::Printed;
 use crate::grant::{Grant, beyond, plain_words};
@@ -85,7 +85,7 @@ impl Scope {
     }
 
     pub fn notes(&self) -> MutexGuard<'_, Notes> {
-        self.notes.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.notes)
     }
 
     /// The plugin, as the subject of a sentence.

@@ -109,6 +109,10 @@ class Machine:
         result = Result(script, done.returncode, done.stdout, done.stderr)
         return result if status is None else result.expect(status)
 
+    def put(self, file: Path, path: str) -> None:
+        self.wait_until_up()
+        shutil.copy(file, f"/proc/{self._init}/root{path}")
+
     def processes(self) -> list[str]:
         """The command line of every process."""
         return self.run("exec ps -e -ww -o args=").stdout.splitlines()

@@ -1,6 +1,6 @@
 /** What the console reads from the server, and how long each answer stays good. */
 
-import { QueryClient, queryOptions } from "@tanstack/react-query";
+import { keepPreviousData, QueryClient, queryOptions } from "@tanstack/react-query";
 
 import { api } from "./client";
 import { ApiError, body } from "./error";
@@ -17,7 +17,7 @@ export const cache = new QueryClient({
   },
 });
 
-const POLL_MS = 3000;
+export const POLL_MS = 3000;
 
 async function everyPage<T>(
   page: (query: { cursor?: string; limit: number }) => Promise<{ items: T[]; next: string | null }>,
@@ -63,6 +63,31 @@ export const history = (deployment: string) =>
     queryKey: ["deployment", deployment, "history"],
     queryFn: () =>
       body(api.GET("/v1/deployments/{deployment}/history", { params: { path: { deployment } } })),
+  });
+
+/** It is read again after each look. */
+export const metrics = (deployment: string, look: string) =>
+  queryOptions({
+    queryKey: ["metrics", deployment, look],
+    queryFn: () =>
+      body(api.GET("/v1/deployments/{deployment}/metrics", { params: { path: { deployment } } })),
+    placeholderData: keepPreviousData,
+    gcTime: 0,
+  });
+
+/** Those among its last thousand events, newest first. */
+export const decisions = (deployment: string, lastEvent: number) =>
+  queryOptions({
+    queryKey: ["decisions", deployment, lastEvent],
+    queryFn: async () => {
+      const query = { after: Math.max(0, lastEvent - 1000), limit: 1000 };
+      const events = await body(
+        api.GET("/v1/deployments/{deployment}/events", { params: { path: { deployment }, query } }),
+      );
+      return events.filter((it) => it.kind === "policy_decided").toReversed();
+    },
+    placeholderData: keepPreviousData,
+    gcTime: 0,
   });
 
 /** It may ask a cloud for consoles, so it is read once for each run. */

@@ -58,6 +58,7 @@ function Deployment({ status }: { status: Status }) {
         <NavLink to={path} end>
           Overview
         </NavLink>
+        {status.status !== "destroyed" && <NavLink to={`${path}/health`}>Health</NavLink>}
         <NavLink to={`${path}/history`}>History</NavLink>
         {mayDeploy && status.status !== "destroyed" && (
           <NavLink to={`${path}/drift`}>Drift</NavLink>

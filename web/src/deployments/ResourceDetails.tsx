@@ -3,11 +3,14 @@ import { Link } from "react-router";
 
 import type { ResourceStatus, Status } from "../api/types";
 import { runPath } from "../paths";
+import { PlanButton } from "../plans/PlanButton";
 import { currentStep, type Lane } from "../runs/record";
+import { useMayDeploy } from "../session/session";
 import { DiagnosticCard } from "../ui/Diagnostics";
 import { Badge } from "../ui/State";
 import { useShowMore } from "../ui/useShowMore";
 import { Values } from "../ui/Values";
+import { useDeployment } from "./context";
 
 interface Props {
   status: Status;
@@ -23,6 +26,8 @@ export function ResourceDetails({ status, resource, lane, onSelect, onClose }: P
   const outputs = typeof resource.outputs === "object" ? (resource.outputs ?? {}) : {};
   const users = status.resources.filter((it) => it.depends_on.includes(name)).map((it) => it.name);
   const step = currentStep(lane);
+  const { planner } = useDeployment();
+  const mayAct = useMayDeploy() && status.status !== "running";
   return (
     <>
       <header>
@@ -34,6 +39,12 @@ export function ResourceDetails({ status, resource, lane, onSelect, onClose }: P
           </span>
         </div>
         <div className="row">
+          {mayAct &&
+            resource.actions.map((action) => (
+              <PlanButton key={action} planner={planner} request={{ goal: "act", resource: name, action }} look="small">
+                {action}
+              </PlanButton>
+            ))}
           {lane && (
             <Link className="button small" to={runPath(status.name, status.last_run.number, name)}>
               Logs

@@ -14,6 +14,7 @@ const ACTIONS: Record<Action, { sign: string; tone: Tone }> = {
   replace: { sign: "±", tone: "bad" },
   delete: { sign: "−", tone: "bad" },
   finish: { sign: "»", tone: "busy" },
+  act: { sign: "!", tone: "busy" },
   forget: { sign: "−", tone: "idle" },
   keep: { sign: "=", tone: "idle" },
 };

@@ -11,7 +11,7 @@ interface Props {
 }
 
 export function PlanButton({ planner: { pending, plan }, request, look, children }: Props) {
-  const mine = pending && pending.goal === request.goal && pending.revision === request.revision;
+  const mine = JSON.stringify(pending) === JSON.stringify(request);
   return (
     <button
       className={`button ${look ?? ""}`}

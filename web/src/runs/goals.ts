@@ -5,4 +5,6 @@ export const GOALS: Record<GoalKind, string> = {
   down: "Destroy",
   rollback: "Roll back",
   heal: "Heal",
+  scale: "Scale",
+  action: "Action",
 };

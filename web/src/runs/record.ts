@@ -73,6 +73,8 @@ export function advance(record: RunRecord, events: RunEvent[]): RunRecord {
   };
 
   for (const event of events) {
+    // It may come long after the run has ended.
+    if (event.kind === "policy_decided") continue;
     const now = { at: Date.parse(event.at), event: event.number };
     latest = now.at;
     if (event.kind === "run_started") {

@@ -14,9 +14,9 @@ import {
   Unplug,
 } from "lucide-react";
 
-import type { DeploymentStatus, ResourceState, RunStatus } from "../api/types";
+import type { DeploymentStatus, HealthState, ResourceState, RunStatus } from "../api/types";
 
-export type State = DeploymentStatus | ResourceState | RunStatus;
+export type State = DeploymentStatus | HealthState | ResourceState | RunStatus;
 export type Tone = "good" | "busy" | "bad" | "warn" | "idle";
 
 const LOOKS: Record<State, [Tone, LucideIcon]> = {
@@ -32,6 +32,11 @@ const LOOKS: Record<State, [Tone, LucideIcon]> = {
   pending: ["idle", CircleDashed],
   replaced: ["idle", Replace],
   destroyed: ["idle", CircleMinus],
+  healthy: ["good", CircleCheck],
+  failing: ["bad", CircleX],
+  unreachable: ["bad", Unplug],
+  off: ["idle", CirclePause],
+  unknown: ["warn", CircleDashed],
 };
 
 export const stateTone = (state: State) => LOOKS[state][0];

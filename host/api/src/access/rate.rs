@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 use std::num::NonZeroU32;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
+
+use mortise_model::locked;
 
 pub struct RateLimit {
     /// What one request costs.
@@ -21,7 +23,7 @@ impl RateLimit {
     }
 
     pub fn admits(&self, client: &str, now: Instant) -> bool {
-        let mut paid_up = self.paid_up.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut paid_up = locked(&self.paid_up);
         if paid_up.len() == paid_up.capacity() {
             paid_up.retain(|_, when| *when > now);
         }

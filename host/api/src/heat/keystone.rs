@@ -3,11 +3,11 @@
 //! Keystone lets a token check itself, so the server needs no account there.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use mortise_model::Digest;
+use mortise_model::{Digest, locked};
 use mortise_service::Time;
 use reqwest::StatusCode;
 use reqwest::redirect::Policy;
@@ -95,7 +95,7 @@ impl Keystone {
     }
 
     fn members(&self) -> MutexGuard<'_, HashMap<Digest, Member>> {
-        self.members.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.members)
     }
 
     /// None if the token is no good.

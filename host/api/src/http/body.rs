@@ -2,7 +2,7 @@
 
 use std::any::type_name;
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::extract::{FromRequest, Request};
@@ -10,7 +10,7 @@ use axum::http::header;
 use bytes::{Bytes, BytesMut};
 use futures::StreamExt;
 use jsonschema::Validator;
-use mortise_model::{Digest, Json};
+use mortise_model::{Digest, Json, locked};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -69,7 +69,7 @@ fn validator<T: JsonSchema>() -> Arc<Validator> {
         let schema = schemars::schema_for!(T);
         Arc::new(jsonschema::validator_for(schema.as_value()).expect("a derived schema is valid"))
     };
-    let mut compiled = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut compiled = locked(&COMPILED);
     compiled.entry(type_name::<T>()).or_insert_with(compile).clone()
 }
 

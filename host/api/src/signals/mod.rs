@@ -15,14 +15,14 @@ pub(crate) mod stacks;
 use std::collections::HashMap;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use mortise_model::signals::{Inbox, Signals};
 use mortise_model::store::Store;
 use mortise_model::target::Target;
-use mortise_model::{Failure, FailureKind, Json, ObjectId};
+use mortise_model::{Failure, FailureKind, Json, ObjectId, locked};
 use mortise_service::Error;
 use serde_json::json;
 
@@ -186,7 +186,7 @@ struct ObjectSignals {
 
 impl ObjectSignals {
     fn seen(&self) -> MutexGuard<'_, HashMap<ObjectId, usize>> {
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.seen)
     }
 
     /// Only the token matters, so a URL stays good when its target's address changes.

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
 
+use mortise_model::locked;
 use tokio::io::{copy, duplex, split};
 
 use super::endpoint::Endpoint;
 use super::link::Link;
-use crate::lock;
 use crate::transport::Stream;
 
 /// More than the windows of all of a machine's sessions. It is taken only as it fills.
@@ -19,7 +19,7 @@ pub(super) struct JumpLinks(Mutex<HashMap<(String, Endpoint), Weak<Link>>>);
 
 impl JumpLinks {
     pub fn get(&self, target: &str, jump: &Endpoint) -> Arc<Link> {
-        let (mut links, name) = (lock(&self.0), (target.to_owned(), jump.clone()));
+        let (mut links, name) = (locked(&self.0), (target.to_owned(), jump.clone()));
         links.get(&name).and_then(Weak::upgrade).unwrap_or_else(|| {
             let link = Arc::default();
             links.retain(|_, link| link.strong_count() > 0);

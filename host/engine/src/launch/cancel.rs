@@ -1,12 +1,13 @@
 //! Stopping a run, whichever process has it.
 
+use mortise_model::locked;
 use mortise_model::store::{Lease, Record as Stored};
 use mortise_service::{Caller, Error, ErrorKind, Result, Run, RunStatus};
 
 use super::acquire;
+use crate::Engine;
 use crate::journal::Journal;
 use crate::record::Ending;
-use crate::{Engine, locked};
 
 /// For each deployment, the number of the last run that another process was asked to stop.
 pub(super) const CANCELS: &str = "cancels";

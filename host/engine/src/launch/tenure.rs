@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures::FutureExt;
 use mortise_model::peers::{News, Standing, Topic};
 use mortise_model::store::{Lease, StoreError};
-use mortise_model::{DeploymentName, Diagnostic};
+use mortise_model::{DeploymentName, Diagnostic, locked};
 use mortise_service::{
     Decision, Error, ErrorKind, EventKind, Goal, GoalKind, Order, Resize, Result, Run, RunStatus,
     Started, Time, Verdict, Work,
@@ -22,7 +22,7 @@ use crate::plan::{Mandate, Proposal, propose};
 use crate::policy::{Duty, Ruling, causes};
 use crate::record::{Ending, Entry, Progress, Record};
 use crate::run::Execution;
-use crate::{Engine, callbacks, locked, saved, watch};
+use crate::{Engine, callbacks, saved, watch};
 
 /// How often a run stores its audit, and looks whether another process has cancelled or taken it.
 const HOUSEKEEPING: Duration = Duration::from_millis(250);

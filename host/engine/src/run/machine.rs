@@ -6,13 +6,12 @@ use std::time::Duration;
 use mortise_model::blueprint::Ready;
 use mortise_model::machine::{Probe, Workplace};
 use mortise_model::manifest::Step;
-use mortise_model::{Failure, FailureKind, ObjectId};
+use mortise_model::{Failure, FailureKind, ObjectId, locked};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::attempt::{Attempt, GRACE, Setback};
 use super::{Execution, Outcome};
-use crate::locked;
 use crate::plan::read;
 use crate::record::{Entry, Object, Stage};
 use crate::retry::Backoff;

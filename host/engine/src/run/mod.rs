@@ -12,7 +12,7 @@ mod tasks;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
-use mortise_model::{Address, Diagnostic, ObjectId, Value};
+use mortise_model::{Address, Diagnostic, ObjectId, Value, locked};
 use mortise_service::{Action, GoalKind, Outline, RunStatus};
 use tokio::sync::{OwnedMutexGuard, Semaphore};
 use tokio_util::sync::CancellationToken;
@@ -21,7 +21,6 @@ use self::tasks::Tasks;
 use crate::context::Context;
 use crate::graph::{Graph, NodeId};
 use crate::journal::Journal;
-use crate::locked;
 use crate::plan::Proposal;
 use crate::record::{Ending, Object};
 use crate::sources::FileSet;

@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use mortise_model::DeploymentName;
+use mortise_model::{DeploymentName, locked};
 use mortise_service::{HealthState, Time};
 
 use super::{Finding, Findings};
-use crate::locked;
 use crate::record::{Object, Record};
 
 /// Machines that went silent within this many seconds of each other did so at once.

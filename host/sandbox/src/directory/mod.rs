@@ -5,14 +5,14 @@ mod scan;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures::future::join_all;
 use mortise_model::plugin::{Plugin, Plugins};
 use mortise_model::target::Signer;
-use mortise_model::{Diagnostic, Digest, Failure, FailureKind, Limits};
+use mortise_model::{Diagnostic, Digest, Failure, FailureKind, Limits, locked};
 
 pub use self::manage::Installed;
 use crate::code::{Code, Source, invalid};
@@ -76,7 +76,7 @@ impl Directory {
     }
 
     fn code(&self, digest: Digest, source: Source) -> Arc<Code> {
-        let mut alive = self.alive.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut alive = locked(&self.alive);
         alive.get(&digest).and_then(Weak::upgrade).unwrap_or_else(|| {
             let code = Code::new(self.host.clone(), digest.clone(), source);
             alive.retain(|_, code| code.strong_count() > 0);

@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 use std::{fs, io};
 
 use futures::{StreamExt, stream};
-use mortise_model::{Diagnostic, Digest, Failure};
+use mortise_model::{Diagnostic, Digest, Failure, locked};
 
 use super::{Directory, warning};
 use crate::code::{Code, Source, invalid};
@@ -40,7 +40,7 @@ impl Directory {
             Vec::new()
         });
         let forget_removed = |path: &PathBuf, _: &mut _| paths.binary_search(path).is_ok();
-        self.files.lock().unwrap_or_else(PoisonError::into_inner).retain(forget_removed);
+        locked(&self.files).retain(forget_removed);
 
         let mut opened =
             stream::iter(paths).map(|path| self.open_file(path)).buffered(COMPILES_AT_ONCE);
@@ -84,7 +84,7 @@ impl Directory {
                 .hint("raise that under `[limits]` in config.toml"));
         }
         let stamp = Stamp::from(&metadata);
-        let files = || self.files.lock().unwrap_or_else(PoisonError::into_inner);
+        let files = || locked(&self.files);
         if let Some((_, code)) = files().get(path).filter(|(seen, _)| *seen == stamp) {
             return Ok(code.clone());
         }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
-use mortise_model::{Digest, Failure, FailureKind};
+use mortise_model::{Digest, Failure, FailureKind, locked};
 
 use super::Grant;
 use crate::atomic;
@@ -61,7 +61,7 @@ impl Grants {
         let text = toml::to_string(&grants).map_err(io::Error::other).map_err(cannot_write)?;
         atomic::replace_durably(&self.path, [HEADING, &text].concat().as_bytes())
             .map_err(cannot_write)?;
-        *self.seen.lock().unwrap_or_else(PoisonError::into_inner) = Seen::default();
+        *locked(&self.seen) = Seen::default();
         Ok(())
     }
 
@@ -72,7 +72,7 @@ impl Grants {
     }
 
     fn current(&self) -> MutexGuard<'_, Seen> {
-        let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut seen = locked(&self.seen);
         let stamp = fs::metadata(&self.path).ok().as_ref().map(Stamp::from);
         if stamp != seen.stamp {
             let read = self.read();

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use mortise_model::DeploymentName;
 use mortise_model::peers::{Hold, Standing};
 use mortise_model::store::{Lease, StoreError, StoreResult};
+use mortise_model::{DeploymentName, locked};
 
 use super::Open;
-use super::presence::{Presence, Session, locked};
+use super::presence::{Presence, Session};
 use crate::integer;
 
 pub(super) const RUN: &str = "run/";

@@ -18,14 +18,14 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use mortise_model::peers::Topic;
 use mortise_model::store::{Batch, Holder, Lease, Record, Store, StoreError, StoreResult};
-use mortise_model::{DeploymentName, Digest};
+use mortise_model::{DeploymentName, Digest, locked};
 use tokio::sync::OnceCell;
 
 use self::address::Address;
 use self::database::Database;
 pub(crate) use self::fault::Fault;
 use self::holds::{Held, RUN};
-use self::presence::{Presence, locked};
+use self::presence::Presence;
 use crate::integer;
 
 /// A lease has two halves. A hold says whether its holder is alive, and an epoch fences every

@@ -9,9 +9,10 @@
 use std::collections::{BTreeSet, HashMap};
 use std::future::poll_fn;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
+use mortise_model::locked;
 use mortise_model::peers::{News, Standing, Topic};
 use mortise_model::store::{StoreError, StoreResult};
 use tokio::sync::{mpsc, oneshot, watch};
@@ -65,10 +66,6 @@ impl Session {
 
 fn now() -> (Instant, SystemTime) {
     (Instant::now(), SystemTime::now())
-}
-
-pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 enum Errand {

@@ -13,13 +13,13 @@ mod writer;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Mutex, MutexGuard, Weak};
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use mortise_model::peers::Hold;
 use mortise_model::store::{Batch, Holder, Lease, Record, Store, StoreResult};
-use mortise_model::{DeploymentName, Digest};
+use mortise_model::{DeploymentName, Digest, locked};
 use tokio::sync::OnceCell;
 
 pub(crate) use self::closed::Closed;
@@ -99,7 +99,7 @@ impl SqliteStore {
     }
 
     fn leases(&self) -> MutexGuard<'_, HashMap<DeploymentName, Held>> {
-        self.leases.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.leases)
     }
 }
 

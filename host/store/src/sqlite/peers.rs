@@ -1,13 +1,13 @@
 //! Sharing work among the processes of one machine. A file lock is never in doubt, and SQLite
 //! tells nobody of a write, so news is only a reminder to look.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use mortise_model::DeploymentName;
 use mortise_model::peers::{Hold, News, Peers, Standing, Topic};
 use mortise_model::store::{Holder, Lease, Store, StoreError, StoreResult};
+use mortise_model::{DeploymentName, locked};
 
 use super::locks::Gate;
 use super::{SqliteStore, blocking};
@@ -58,7 +58,7 @@ impl Peers for SqliteStore {
         &self,
         limit: usize,
     ) -> StoreResult<Vec<(DeploymentName, Arc<dyn Hold>)>> {
-        let watching = || self.watching.lock().unwrap_or_else(PoisonError::into_inner);
+        let watching = || locked(&self.watching);
         let mut names = self.flagged("watched").await?;
         watching().retain(|_, hold| hold.strong_count() > 0);
         names.retain(|name| !watching().contains_key(name));

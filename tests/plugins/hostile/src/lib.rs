@@ -11,8 +11,9 @@ use exports::mortise::plugin::{lifecycle, migration, preflight};
 use mortise::plugin::types::{Done, Failure, FailureKind, Outcome};
 use serde_json::{Value as Json, json};
 
+// As first released, so that the sandbox's tests show that such a plugin still works.
 wit_bindgen::generate!({
-    path: "../../../wit/plugin.wit",
+    path: "../../releases/1/plugin.wit",
     inline: "
         package mortise:hostile;
 

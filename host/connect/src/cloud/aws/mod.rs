@@ -9,13 +9,12 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
-use mortise_model::Failure;
 use mortise_model::target::{CloudRequest, Identity, Target};
+use mortise_model::{Failure, locked};
 
 use self::sources::Account;
 pub(super) use self::sources::source;
 use super::{REREAD, RETRY, usable_for};
-use crate::lock;
 
 /// A target's `profile` and `region`, which are all that its credentials depend on.
 type Selection = (Option<String>, Option<String>);
@@ -51,7 +50,7 @@ impl Aws {
 
     async fn account(&self, target: &Target) -> Result<Arc<Account>, Failure> {
         let selection = (target.profile.clone(), target.region.clone());
-        let slot = lock(&self.searches).entry(selection).or_default().clone();
+        let slot = locked(&self.searches).entry(selection).or_default().clone();
         let mut last = slot.lock().await;
         if let Some(search) = last.as_ref().filter(|search| search.good_until > SystemTime::now()) {
             return search.outcome.clone();

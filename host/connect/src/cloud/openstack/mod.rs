@@ -15,12 +15,11 @@ use std::time::{Duration, SystemTime};
 
 use http::HeaderMap;
 use mortise_model::target::{CloudRequest, CredentialSource, Identity, Target};
-use mortise_model::{Failure, FailureKind};
+use mortise_model::{Failure, FailureKind, locked};
 
 use self::keystone::Session;
 use self::login::Login;
 use super::{REREAD, RETRY, usable_for};
-use crate::lock;
 
 /// How long a refused secret is not offered again. Keystone may lock an account that keeps trying.
 const AFTER_REFUSAL: Duration = Duration::from_secs(60);
@@ -94,7 +93,7 @@ impl OpenStack {
 
     fn slot(&self, target: &Target) -> Arc<tokio::sync::Mutex<Option<Attempt>>> {
         let selection = [&target.profile, &target.region, &target.endpoint].map(Clone::clone);
-        lock(&self.attempts).entry(selection).or_default().clone()
+        locked(&self.attempts).entry(selection).or_default().clone()
     }
 
     async fn session(&self, target: &Target) -> Result<Arc<Session>, Failure> {

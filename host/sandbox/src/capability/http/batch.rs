@@ -7,11 +7,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use bytes::Bytes;
 use http::{Request, Response, StatusCode};
+use mortise_model::locked;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use url::form_urlencoded;
 
@@ -55,10 +56,6 @@ pub(super) struct Batch {
     is_merged: bool,
     members: Vec<Member>,
     _place: (Arc<Queue>, Option<OwnedSemaphorePermit>),
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Batches {
