@@ -10,5 +10,7 @@ PATH=$PATH:${XDG_CACHE_HOME:-$HOME/.cache}/mortise/deny/bin
 
 [ $# -gt 0 ] || set -- licenses bans sources
 for manifest in Cargo.toml plugins/Cargo.toml; do
-    cargo-deny --locked --manifest-path "$manifest" check --config deny.toml "$@"
+    # The two share one list of duplicates, and neither has them all.
+    cargo-deny --locked --manifest-path "$manifest" check --config deny.toml \
+        --allow unmatched-skip --allow unmatched-skip-root --allow unnecessary-skip "$@"
 done

@@ -60,14 +60,17 @@ fn build_plugins(repository: &Path, folder: PathBuf) -> Result<PathBuf> {
         fs::remove_dir_all(&folder)?;
     }
     fs::create_dir(&folder)?;
-    run(repository, "scripts/wasm-toolchain.sh", Path::new("--find"))?;
-    run(repository, "scripts/build-plugins.sh", &folder)?;
+    // Cargo comes here last, and `cargo install` throws its work away if this fails. So that build
+    // gets the WebAssembly target as `make` would, and any other says how to get it.
+    let only_find = (env::var("PROFILE")? != "release").then_some(Path::new("--find"));
+    run(repository, "scripts/wasm-toolchain.sh", only_find)?;
+    run(repository, "scripts/build-plugins.sh", Some(&folder))?;
     Ok(folder)
 }
 
-fn run(repository: &Path, script: &str, argument: &Path) -> Result<()> {
+fn run(repository: &Path, script: &str, argument: Option<&Path>) -> Result<()> {
     let mut command = Command::new(watch(repository.join(script)));
-    let output = (command.arg(argument).current_dir(repository).output())
+    let output = (command.args(argument).current_dir(repository).output())
         .map_err(|error| format!("cannot run {script}: {error}"))?;
     if !output.status.success() {
         let said = String::from_utf8_lossy(&output.stderr);

@@ -9,6 +9,8 @@ use async_trait::async_trait;
 use mortise_model::machine::{Command, Exit, Job, Probe, Survey, Vitals, Workplace};
 use mortise_model::shell::{Inputs, Outputs, Shell};
 use mortise_model::{Failure, FailureKind, locked};
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
 
 use crate::local::StandIns;
 use crate::protocol::{Call, JobKey, Lines, Reply, Request, Standing};
@@ -18,8 +20,18 @@ use crate::{boot, probe, survey, vitals};
 /// How often a job is looked at while the connection has no session to spare for it.
 const POLL: Duration = Duration::from_millis(250);
 
-/// The exits that `follow` saw on one machine, by folder, each kept until `spawn` asks for it.
-pub(crate) type Exits = Mutex<HashMap<(String, JobKey), Exit>>;
+/// How long the session that starts a job waits for its end, so that a short job needs no other.
+const SHORT_JOB: Duration = Duration::from_millis(250);
+
+/// Of the jobs on one machine, by folder.
+pub(crate) type Exits = Mutex<HashMap<(String, JobKey), Ending>>;
+
+pub(crate) enum Ending {
+    /// From `spawn`, for `follow`.
+    Awaited(JoinHandle<Option<Standing>>),
+    /// From `follow`, for the next `spawn`.
+    Seen(Exit),
+}
 
 #[derive(Clone)]
 pub(crate) struct Folder {
@@ -40,16 +52,38 @@ impl Folder {
     }
 
     async fn start_once(&self, key: &JobKey, mut command: Command) -> Result<Job, Failure> {
-        if let Some(exit) = locked(&self.exits).remove(&(self.path.clone(), key.clone())) {
+        if let Some(Ending::Seen(exit)) = self.take_ending(key) {
             return Ok(Job::Exited(exit));
         }
         command.sudo |= self.sudo;
         let request = Request::spawn(&self.path, key, &self.private_address, command)?;
-        Ok(match self.ask(Stay::Brief, request).await?.standing(key)? {
+        let (mut call, may_stay) = self.lasting_call().await?;
+        Ok(match call.exchange(request, &mut |_| {}).await?.standing(key)? {
+            Standing::Running if may_stay => {
+                self.keep_ending(key, Ending::Awaited(tokio::spawn(soon_over(call, key.clone()))));
+                Job::Running
+            }
             Standing::Running => Job::Running,
             Standing::Ended { exit: Some(exit), .. } => Job::Exited(exit),
             Standing::Ended { exit: None, .. } | Standing::Absent => Job::Lost,
         })
+    }
+
+    /// With whether it may wait for a job. It may not if that would crowd out other calls.
+    async fn lasting_call(&self) -> Result<(Call, bool), Failure> {
+        let (shell, may_stay) = match self.transport.lasting_shell().await? {
+            Some(shell) => (shell, true),
+            None => (self.transport.shell(Stay::Brief).await?, false),
+        };
+        Ok((Call::new(&self.place, shell), may_stay))
+    }
+
+    fn keep_ending(&self, key: &JobKey, ending: Ending) {
+        locked(&self.exits).insert((self.path.clone(), key.clone()), ending);
+    }
+
+    fn take_ending(&self, key: &JobKey) -> Option<Ending> {
+        locked(&self.exits).remove(&(self.path.clone(), key.clone()))
     }
 
     /// A connection from the machine's side, or what was seen instead.
@@ -146,14 +180,17 @@ impl Workplace for Folder {
     ) -> Result<(), Failure> {
         let key = JobKey::of(key);
         let mut lines = Lines::new(&key, skip, line);
+        if let Some(Ending::Awaited(end)) = self.take_ending(&key)
+            && let Ok(Some(Standing::Ended { exit: Some(exit), tail, from: 0 })) = end.await
+        {
+            lines.push(&tail);
+            lines.finish();
+            self.keep_ending(&key, Ending::Seen(exit));
+            return Ok(());
+        }
         loop {
-            let (shell, block) = match self.transport.lasting_shell().await? {
-                Some(shell) => (shell, true),
-                None => (self.transport.shell(Stay::Brief).await?, false),
-            };
-
+            let (mut call, block) = self.lasting_call().await?;
             let request = Request::follow(&self.path, &key, lines.offset(), block);
-            let mut call = Call::new(&self.place, shell);
             match call.exchange(request, &mut |bytes| lines.push(bytes)).await?.standing(&key)? {
                 Standing::Absent => {
                     let message = format!("no job was started under this key on {}", self.place);
@@ -179,7 +216,7 @@ impl Workplace for Folder {
                     }
                     lines.finish();
                     if let Some(exit) = exit {
-                        locked(&self.exits).insert((self.path.clone(), key), exit);
+                        self.keep_ending(&key, Ending::Seen(exit));
                     }
                     return Ok(());
                 }
@@ -199,6 +236,15 @@ impl Workplace for Folder {
         locked(&self.exits).retain(|(path, _), _| *path != self.path);
         self.ask(Stay::Brief, Request::remove(&self.path)).await.map(drop)
     }
+}
+
+/// None if the job that `call` started outlasts [`SHORT_JOB`].
+async fn soon_over(mut call: Call, key: JobKey) -> Option<Standing> {
+    if let Ok(reply) = timeout(SHORT_JOB, call.next_reply()).await {
+        return reply.ok()?.standing(&key).ok();
+    }
+    timeout(SHORT_JOB, call.hang_up()).await.ok();
+    None
 }
 
 /// Ends a short command that its caller has stopped waiting for.

@@ -1,5 +1,6 @@
 # Starts a command once for its key. Nothing is claimed until the whole request is here, and
-# from the claim onwards nothing depends on the host or the connection.
+# from the claim onwards nothing depends on the host or the connection. A detached job is answered
+# for twice: once it runs, and again when it has ended, if the host still listens.
 field; detach=$value
 field; sudo=$value
 field; launcher=$value
@@ -82,11 +83,7 @@ supervise() {
     # A link appears whole or not at all, and only one of two racing links is made.
     ln "$attempt/claim" "$jobs/$key" || return
 
-    if [ "$detach" ]; then
-        reply running
-        # `&` would leave the job deaf to SIGINT. This detaches it from the other end.
-        kill -9 $$
-    fi
+    [ -z "$detach" ] || reply running
     exec </dev/null >/dev/null 2>&5
     (execute "$@") <<END
 $launch
@@ -98,7 +95,14 @@ END
 }
 
 trap : HUP INT PIPE TERM
+if [ "$detach" ]; then
+    # `&` would leave the job deaf to SIGINT, so it is this shell that goes when the host hangs up.
+    exec 3<&0
+    { trap '' HUP TERM; read -r _ <&3; kill -9 $$; } >/dev/null 2>&1 &
+    exec 3<&-
+fi
 (supervise "$@")
 inspect "$jobs/$key"
+[ -z "$detach" ] || [ "$files" != "$attempt" ] || trap - EXIT
 [ "$state" != absent ] || refuse disk
 report
