@@ -1,7 +1,6 @@
 """How soon `check` answers: beside cfn-lint, with an empty cache, and with many plugins."""
 
 from harness import REPOSITORY, TOOLS, Sample, Table, runs, timed, timed_mortise, workspace
-
 from testbed.components import variant
 from testbed.product import Argument, Mortise
 

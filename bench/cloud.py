@@ -12,11 +12,11 @@ from typing import Any
 
 import boto3
 import yaml
-from harness import REPOSITORY, Sample, Table, runs, timed, timed_mortise, workspace
 from moto.server import create_backend_app
-from opentofu import SETTINGS, OpenTofu
 from werkzeug.serving import make_server
 
+from harness import REPOSITORY, Sample, Table, runs, timed, timed_mortise, workspace
+from opentofu import SETTINGS, OpenTofu
 from testbed.ec2.census import Census
 from testbed.isolation import require_isolation
 from testbed.product import Mortise
@@ -130,7 +130,9 @@ def cellar(mortise: Mortise) -> dict[str, Steps]:
             "web": tofu_group(port(22), port(8080)),
             "db": tofu_group(port(22), port(5432, None, security_groups=group("web"))),
         },
-        "aws_instance": {it: machine | {"vpc_security_group_ids": group(it)} for it in ("db", "web")},
+        "aws_instance": {
+            it: machine | {"vpc_security_group_ids": group(it)} for it in ("db", "web")
+        },
         "aws_eip": {"web": {"instance": "${aws_instance.web.id}"}},
     }
     return {

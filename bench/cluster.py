@@ -20,8 +20,8 @@ from itertools import count
 from typing import Any
 
 import requests
-from harness import workspace
 
+from harness import workspace
 from testbed.ec2.cloud import Cloud
 from testbed.isolation import require_isolation
 from testbed.postgres import Postgres, Team
@@ -54,7 +54,7 @@ class Trial:
             "ip": address(),
             "handle": {"type": "signal-handle"} | here,
             "host": instance() | here,
-            "publish": script(env=env, start=f"echo \"$URL\" >>'{self.folder}'/\"$NAME\"") | here,
+            "publish": script(env=env, start=f'echo "$URL" >>\'{self.folder}\'/"$NAME"') | here,
             "ready": {"type": "wait", "with": {"handle": ref("handle.url"), "count": 2}} | here,
             "back": firewall(8443) | {"after": ["ready"]},
         }
@@ -119,7 +119,9 @@ class Trial:
 
         def resumed(name: str) -> float | None:
             answer = api.send("GET", f"/v1/deployments/{name}/events", params={"limit": 1000})
-            starts = [it for it in answer.json() if it["kind"] == "run_started"] if answer.ok else []
+            starts = (
+                [it for it in answer.json() if it["kind"] == "run_started"] if answer.ok else []
+            )
             times = (datetime.fromisoformat(it["at"]).timestamp() for it in starts)
             return next((at - began for at in times if at > began), None)
 
@@ -153,11 +155,17 @@ class Trial:
                 self.postgres.restart()
                 for task in tasks:
                     task.result()
-            finally:
+            except BaseException:
+                # Or the clients would wait on, and hide the cause.
                 self.over.set()
                 self.last_signals.set()
+                for server in self.servers:
+                    server.mortise.close()
+                raise
         peak = max(server.peak_megabytes for server in self.servers)
-        print(f"all ended after {time.monotonic() - began:.0f} s; a server's peak was {peak:.0f} MB")
+        print(
+            f"all ended after {time.monotonic() - began:.0f} s; a server's peak was {peak:.0f} MB"
+        )
 
     def verify(self, cloud: Cloud) -> None:
         api, record = self.servers[1].admin, ""
@@ -173,7 +181,9 @@ class Trial:
         assert (census.orphans(record), census.duplicates()) == (set(), [])
         assert census.counts == (0, 2 * len(self.names), len(self.names))
         events = sum(map(len, self.heard.values()))
-        print(f"0 orphans, 0 duplicates; all {2 * len(self.names)} signals and {events} events came")
+        print(
+            f"0 orphans, 0 duplicates; all {2 * len(self.names)} signals and {events} events came"
+        )
 
 
 def main() -> None:

@@ -4,7 +4,6 @@ import json
 import random
 
 from harness import Sample, Table, timed_mortise, workspace
-
 from testbed.resources import instance, script
 
 LAYERS, WIDTH = 5, 6

@@ -6,6 +6,8 @@ from typing import Any
 
 from harness import TOOLS, Sample, timed
 
+from testbed.product import Argument
+
 PREFIX = TOOLS / "opentofu"
 # Its default, and what its users raise that to.
 SETTINGS = {"OpenTofu": [], "OpenTofu, `-parallelism=50`": ["-parallelism=50"]}
@@ -32,5 +34,5 @@ class OpenTofu:
         return sample.check(lambda it: f"Resources: {count} destroyed" in it.stdout)
 
     def _run(self, command: str, *args: str) -> Sample:
-        words = [PREFIX / "bin/tofu", command, "-no-color", "-input=false", *args]
+        words: list[Argument] = [PREFIX / "bin/tofu", command, "-no-color", "-input=false", *args]
         return timed(words, self.state.parent, {"TF_IN_AUTOMATION": "1"}, self.limit)

@@ -7,7 +7,6 @@ from contextlib import closing
 from functools import partial
 
 from harness import TOOLS, Sample, Table, runs, timed, timed_mortise, workspace
-
 from testbed.isolation import require_isolation
 from testbed.machines.watcher import Machines
 from testbed.product import Mortise, configure

@@ -6,7 +6,6 @@ from typing import Any
 
 from harness import Table, runs, timed_mortise, workspace
 from opentofu import SETTINGS, OpenTofu
-
 from testbed.product import Mortise
 
 # The peer is stopped once it has taken this many times as long, and no sooner than these seconds.

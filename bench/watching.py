@@ -7,7 +7,6 @@ from contextlib import closing
 from pathlib import Path
 
 from harness import TOOLS, workspace
-
 from testbed.isolation import require_isolation
 from testbed.machines.watcher import Machines
 from testbed.policies import Watched
@@ -54,7 +53,9 @@ def main() -> None:
                 series = server.admin.get(f"/v1/deployments/{name}/metrics")
                 passed = [len(it["points"]) for it in series if it["metric"] == "ready_ms"]
                 assert len(passed) == CHECKS_EACH and min(passed) >= SECONDS // 10, name
-            print(f"\n{checks:,} checks: {busy / SECONDS:.1%} of one core, and {peak:.0f} MB at most")
+            print(
+                f"\n{checks:,} checks: {busy / SECONDS:.1%} of one core, and {peak:.0f} MB at most"
+            )
 
 
 if __name__ == "__main__":

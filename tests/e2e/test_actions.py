@@ -84,7 +84,9 @@ def test_an_ec2_instance_stops_starts_and_reboots(hosted_shop, machines):
     assert hosted_shop.mortise("ssh", "shop", "host", "--", "id -un").stdout == "admin\n"
 
 
-def test_an_openstack_server_stops_starts_and_reboots(openstack_shop, openstack_machines, openstack):
+def test_an_openstack_server_stops_starts_and_reboots(
+    openstack_shop, openstack_machines, openstack
+):
     power_cycle(openstack_shop, openstack_machines)
     assert openstack.changes["POST /servers/*/action reboot"] == 1
 
@@ -114,7 +116,7 @@ def ssh(request, deployed, new_server):
     return [deployed.mortise.binary, "ssh", "shop"], env
 
 
-def test_ssh_passes_input_output_status_and_a_terminal(ssh):
+def test_ssh_passes_input_output_status_and_a_terminal(ssh, deployed):
     command, env = ssh
     data = os.urandom(3_000_000)
     words = ["app", "--", "cat; cat here >&2; exit 7"]
@@ -126,8 +128,8 @@ def test_ssh_passes_input_output_status_and_a_terminal(ssh):
 
     keyboard, terminal = pty.openpty()
     login = subprocess.Popen([*command, "host"], env=env, stdin=terminal, stdout=terminal)
-    os.write(keyboard, b"test -t 0 && exit $((6 * 7))\n")
-    assert login.wait(120) == 42
+    os.write(keyboard, b"case $- in *i*) test -t 0; exit $((42 + $?)) ;; esac; exit\n")
+    assert login.wait(120) == (43 if deployed.target == "local" else 42)
 
 
 def test_a_shell_needs_a_deployer_and_is_audited(shop, server):
@@ -135,8 +137,8 @@ def test_a_shell_needs_a_deployer_and_is_audited(shop, server):
     shop.up()
     viewer = server.admin.issue("reader", "viewer").token
     elsewhere = server.admin.issue("other", "deployer", targets=["aws"]).token
-    for token in (viewer, elsewhere):
+    for token, why in ((viewer, "deployer"), (elsewhere, "target")):
         refusal = server.cli("ssh", "shop", "host", "--", "echo in", token=token, status=1)
-        assert refusal.stdout == ""
+        assert refusal.stdout == "" and why in refusal.stderr
     assert server.cli("ssh", "shop", "host", "--", "echo in").stdout == "in\n"
     assert "/v1/deployments/shop/shell" in str(server.admin.get("/v1/audit"))

@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import tarfile
+from collections import Counter
 from urllib.request import urlopen
 
 import pytest
@@ -81,7 +82,8 @@ def test_the_reference_of_the_types_is_what_the_plugins_say(mortise):
 def test_every_link_in_the_manual_leads_somewhere():
     def anchors(page):
         titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
-        return {re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in titles}
+        slugs = Counter(re.sub(r"[^\w\- ]", "", it.lower()).replace(" ", "-") for it in titles)
+        return {*slugs, *(f"{it}-{n}" for it, count in slugs.items() for n in range(1, count))}
 
     broken = []
     for page in [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md")]:

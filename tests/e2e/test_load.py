@@ -14,7 +14,9 @@ def run(mortise, benchmark, *args):
         "PYTHONPATH": str(REPOSITORY / "tests"),
     }
     command = [sys.executable, "-B", REPOSITORY / f"bench/{benchmark}.py", *args]
-    done = subprocess.run(command, env=os.environ | env, capture_output=True, text=True, timeout=600)
+    done = subprocess.run(
+        command, env=os.environ | env, capture_output=True, text=True, timeout=600
+    )
     assert done.returncode == 0, done.stdout + done.stderr
 
 

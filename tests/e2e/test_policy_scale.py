@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from standardwebhooks import Webhook
 
+from conftest import REPOSITORY
 from testbed.policies import QUICK, Watched
 from testbed.resources import instance, ref, script, value
 
@@ -95,3 +96,17 @@ def test_growth_that_fails_is_undone(shop, server):
     assert failed["status"] == "failed"
     assert watched.outcome({"run": failed["undone_by"]})["status"] == "succeeded"
     assert (workers(shop), watched.status["policies"][0]["size"]) == (1, 1)
+
+
+def test_cloudifys_policies_are_kept_and_its_group_is_scaled(mortise):
+    example = REPOSITORY / "host/formats/tests/formats/cloudify/good/policies.yaml"
+    file = mortise.write("shop.yaml", example.read_text().replace("192.0.2.1", "localhost"))
+    mortise("up", file, "--name", "shop", "--yes")
+    policies = mortise.json("status", "shop")["policies"]
+    assert [(it["kind"], it["size"]) for it in policies] == [
+        ("scale", 3),
+        ("heal", None),
+        ("scale", 2),
+    ]
+    changes = mortise.json("scale", "shop", "scale_spare", "--by", "1", "--yes")["plan"]["changes"]
+    assert [(it["resource"], it["action"]) for it in changes] == [("spare[3]", "create")]

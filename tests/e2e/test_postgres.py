@@ -95,7 +95,9 @@ def test_when_a_server_stops_another_takes_its_run_and_its_watching(team, gate, 
     alive = one.mortise.folder / "alive"
     app = script(start=f"touch '{alive}'") | {"ready": {"command": f"test -e '{alive}'"}}
     blueprint = {"mortise": 1, "resources": {"host": instance(), "app": app}}
-    one.admin.deploy("shop", json.dumps(blueprint | {"policies": {"p": {"heal": ["app"], **QUICK}}}))
+    one.admin.deploy(
+        "shop", json.dumps(blueprint | {"policies": {"p": {"heal": ["app"], **QUICK}}})
+    )
     one.admin.apply("slow", gate.files)
     gate.wait()
     two = team.add()
@@ -137,14 +139,16 @@ def test_a_store_is_copied_whole_and_only_to_an_empty_database(deployed, postgre
     team.add().admin.token = token
     other = team.add()
     assert other.admin.get("/v1/plugins/script")["digest"] == installed["digest"]
-    assert other.cli("rollback", "a", "--yes", "--json").json()["outputs"]["greeting"] == "hello world"
+    assert (
+        other.cli("rollback", "a", "--yes", "--json").json()["outputs"]["greeting"] == "hello world"
+    )
 
 
 def test_pg_dump_is_a_backup(deployed, postgres):
     deployed("store", "copy", postgres.url, "--yes")
     deployed.env["MORTISE_STORE"] = postgres.url
     before, dump = everything(deployed), postgres.dump()
-    assert "pg_dump" in deployed("backup", "copy.db", status=1).stderr
+    assert "pg_dump" in deployed("backup", "copy.db", status=2).stderr
     postgres.sql("DROP SCHEMA mortise CASCADE")
     postgres.restore(dump)
     assert everything(deployed) == before

@@ -53,11 +53,15 @@ def record(folder, tour, postgres):
     trim = f"DELETE FROM blobs WHERE length(sealed) > {LARGEST_BLOB}"
     with closing(sqlite3.connect(mortise.home / "store.db")) as db:
         db.execute(trim)
-        marks = {it: db.execute(f"PRAGMA {it}").fetchone() for it in ("application_id", "user_version")}
+        marks = {
+            it: db.execute(f"PRAGMA {it}").fetchone() for it in ("application_id", "user_version")
+        }
         lines = [*(f"PRAGMA {it} = {mark};" for it, (mark,) in marks.items()), *db.iterdump()]
     (folder / "sqlite.sql").write_text("\n".join(lines) + "\n")
     postgres.sql(trim)
-    (folder / "postgres.sql").write_text(re.sub(r"(?m)^(--.*|\\(un)?restrict .*)?\n", "", postgres.dump()))
+    (folder / "postgres.sql").write_text(
+        re.sub(r"(?m)^(--.*|\\(un)?restrict .*)?\n", "", postgres.dump())
+    )
 
 
 def test_each_command_keeps_its_flags_and_its_json(mortise, cloud, gate, registry, postgres):
@@ -116,7 +120,9 @@ def test_its_api_is_all_there_and_demands_nothing_new(release, server):
     old, new = read(release / "openapi.json"), server.admin.get("/v1/openapi.json")
     assert list(lost(without_prose(old), without_prose(new), exactly=True)) == []
     # What a new field or operation demands within itself is no burden to an old client.
-    known = demands(old) | {it["operationId"] for path in old["paths"].values() for it in path.values()}
+    known = demands(old) | {
+        it["operationId"] for path in old["paths"].values() for it in path.values()
+    }
     assert {it for it in demands(new) - known if it.rpartition("/")[0] in known} == set()
 
 
@@ -136,7 +142,9 @@ def test_each_item_of_its_wit_is_unchanged(release):
 
 def test_the_comparison_sees_a_loss_and_allows_a_gain():
     old = {"a": 1, "list": [{"b": "x"}], "maybe": None}
-    assert list(lost(old, {"a": 2.5, "list": [{"b": "y", "c": 1}], "maybe": 1}, exactly=False)) == []
+    assert (
+        list(lost(old, {"a": 2.5, "list": [{"b": "y", "c": 1}], "maybe": 1}, exactly=False)) == []
+    )
     assert list(lost(old, {"a": "1", "list": [{}]}, exactly=False)) == [
         "/a was 1, and is '1'",
         "/list/*/b is gone",

@@ -11,6 +11,8 @@ from testbed.server import Server
 from testbed.tls import certify_loopback
 
 PASSWORD = "the-database-password"
+# Nothing is there. A test sends each signal to a server of its own choice.
+BALANCER = "https://balancer.invalid"
 
 
 class Postgres:
@@ -90,17 +92,20 @@ class Team:
         first.env["PGPASSWORD"] = PASSWORD
 
     def add(self) -> Server:
-        """Starts one more, with a copy of the first one's key and nothing else."""
+        """Starts one more, with a copy of the first one's key."""
         mortise = first = self._first
         if self.servers:
             home = first.home.with_name(f"home-{len(self.servers)}")
             home.mkdir()
             shutil.copy(first.home / "key", home)
+            # Every server reaches the same machines, as it would on a cloud.
+            (first.home / "machines").mkdir(exist_ok=True)
+            (home / "machines").symlink_to(first.home / "machines")
             mortise = Mortise(first.binary, home, Path(first.env["MORTISE_CACHE"]), first.folder)
             mortise.env["PGPASSWORD"] = PASSWORD
         server = Server(mortise)
         self.servers.append(server)
-        server.configure(self.settings)
+        server.configure(f'[targets.local]\ncallback_url = "{BALANCER}"\n{self.settings}')
         server.admin.token = self.servers[0].admin.token
         return server.start("--store", self._postgres.url)
 

@@ -164,4 +164,4 @@ class Server:
         }
         if self.authority:
             env["MORTISE_SERVER_CA"] = str(self.authority)
-        return self.mortise(*args, "--server", self.url, status=status, env=env)
+        return self.mortise("--server", self.url, *args, status=status, env=env)

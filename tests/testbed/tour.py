@@ -80,6 +80,7 @@ class Tour:
         run("plan", "shop")
         run("up", "shop")
         run("scale", "shop", "--to", "2")
+        self.mortise("up", "shop", "-i", "tills=3", "--yes")
         run("rollback", "shop")
         run("heal", "shop", "--restart", "app")
         run("run", "shop", case="listing")

@@ -60,25 +60,23 @@ export const status = (page: Page) => page.getByRole("status", { name: "Status" 
 
 /** With axe and for its width, wide and light, and narrow and dark. */
 export async function inspect(page: Page, ready: Locator) {
-    await expect(ready).toBeVisible();
-    for (const [width, colorScheme] of [
-      [375, "dark"],
-      [1360, "light"],
-    ] as const) {
-      await page.setViewportSize({ width, height: 900 });
-      await page.emulateMedia({ colorScheme, reducedMotion: "reduce" });
-      const { violations } = await new AxeBuilder({ page })
-        .withTags(["wcag2a", "wcag2aa", "wcag21aa"])
-        .analyze();
-      const found = violations.flatMap(({ id, nodes }) =>
-        nodes.map(({ html }) => `${id}: ${html}`),
-      );
-      expect.soft(found, `${page.url()} in ${colorScheme}`).toEqual([]);
-      expect
-        .soft(await page.evaluate(() => document.documentElement.scrollWidth), page.url())
-        .toBeLessThanOrEqual(width);
-    }
+  await expect(ready).toBeVisible();
+  for (const [width, colorScheme] of [
+    [375, "dark"],
+    [1360, "light"],
+  ] as const) {
+    await page.setViewportSize({ width, height: 900 });
+    await page.emulateMedia({ colorScheme, reducedMotion: "reduce" });
+    const { violations } = await new AxeBuilder({ page })
+      .withTags(["wcag2a", "wcag2aa", "wcag21aa"])
+      .analyze();
+    const found = violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
+    expect.soft(found, `${page.url()} in ${colorScheme}`).toEqual([]);
+    expect
+      .soft(await page.evaluate(() => document.documentElement.scrollWidth), page.url())
+      .toBeLessThanOrEqual(width);
   }
+}
 
 /** Fills the form for the `shop` blueprint, and stops at its plan. */
 export async function planShop(page: Page, inputs: Record<string, string>, stock = "full") {

@@ -5,7 +5,10 @@ import { button, inspect, link, region, signIn, status, test } from "./fixtures"
 
 const { expect } = test;
 
-test("health is charted, and a policy's decision shows with its evidence", async ({ page, server }) => {
+test("health is charted, and a policy's decision shows with its evidence", async ({
+  page,
+  server,
+}) => {
   const alive = join(server.home, "alive");
   const scripts = {
     start: { inline: `touch '${alive}'` },

@@ -81,6 +81,8 @@ pub enum PolicyKind {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+// Client generators drop the `kind` that an event would put beside a `$ref`.
+#[schemars(inline)]
 pub struct Decision {
     pub policy: String,
     pub verdict: Verdict,

@@ -41,7 +41,12 @@ export function ResourceDetails({ status, resource, lane, onSelect, onClose }: P
         <div className="row">
           {mayAct &&
             resource.actions.map((action) => (
-              <PlanButton key={action} planner={planner} request={{ goal: "act", resource: name, action }} look="small">
+              <PlanButton
+                key={action}
+                planner={planner}
+                request={{ goal: "act", resource: name, action }}
+                look="small"
+              >
                 {action}
               </PlanButton>
             ))}

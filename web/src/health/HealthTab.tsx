@@ -69,7 +69,9 @@ function Resources({ health: { at, watcher, stale, resources } }: { health: Heal
             <div className="charts">
               {history.data
                 ?.filter((it) => it.resource === name)
-                .map((it) => <Chart key={it.metric} series={it} />)}
+                .map((it) => (
+                  <Chart key={it.metric} series={it} />
+                ))}
             </div>
           </div>
         </section>

@@ -51,7 +51,9 @@ export function Policies() {
             <td>
               {it.spent} of {it.budget}
             </td>
-            <td>{it.verdict ? <Ruling verdict={it.verdict} reason={it.reason ?? ""} /> : "watches"}</td>
+            <td>
+              {it.verdict ? <Ruling verdict={it.verdict} reason={it.reason ?? ""} /> : "watches"}
+            </td>
           </tr>
         ))}
       </Table>
@@ -63,7 +65,12 @@ function Resize({ policy: { name } }: { policy: PolicyStatus }) {
   const { status, planner } = useDeployment();
   if (!useMayDeploy() || status.status === "running") return null;
   return [1, -1].map((by) => (
-    <PlanButton key={by} planner={planner} request={{ goal: "scale", policy: name, by }} look="small">
+    <PlanButton
+      key={by}
+      planner={planner}
+      request={{ goal: "scale", policy: name, by }}
+      look="small"
+    >
       {by > 0 ? "Add one" : "Remove one"}
     </PlanButton>
   ));

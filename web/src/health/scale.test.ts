@@ -5,7 +5,10 @@ import { amount, plot } from "./scale";
 const series = (metric: string, ...samples: [number, number][]) => ({
   resource: "host",
   metric,
-  points: samples.map(([seconds, value]) => ({ at: new Date(seconds * 1000).toISOString(), value })),
+  points: samples.map(([seconds, value]) => ({
+    at: new Date(seconds * 1000).toISOString(),
+    value,
+  })),
 });
 
 test("a share is drawn from 0 to 100, and anything else from 0 to its highest", () => {

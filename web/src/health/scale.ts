@@ -15,7 +15,10 @@ export const amount = (metric: string, value: number) =>
 export function plot({ metric, points }: Series) {
   const [times, values] = [points.map((it) => Date.parse(it.at)), points.map((it) => it.value)];
   const [from, to] = [Math.min(...times), Math.max(...times)];
-  const [bottom, top] = [Math.min(0, ...values), Math.max(SHARES.includes(metric) ? 100 : 0, ...values)];
+  const [bottom, top] = [
+    Math.min(0, ...values),
+    Math.max(SHARES.includes(metric) ? 100 : 0, ...values),
+  ];
   const pauses = times.slice(1).map((time, at) => time - (times[at] ?? time));
   const usual = pauses.toSorted((a, b) => a - b)[Math.floor((pauses.length - 1) / 2)] ?? 0;
   const path = points.map(({ at, value }, index) => {

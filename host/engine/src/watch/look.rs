@@ -248,11 +248,20 @@ impl Look<'_> {
                 } else {
                     HealthState::Unknown
                 };
-                health.seen = Some(failure.message);
+                health.seen = Some(self.in_one_line(failure));
             }
             None => {}
         }
         Some((object, finding))
+    }
+
+    /// With the last thing that was printed. A secret is masked first, since it may span lines.
+    fn in_one_line(&self, failure: Failure) -> String {
+        let detail = self.cx.secrets.mask(&failure.detail.unwrap_or_default());
+        match detail.lines().map(str::trim).rfind(|line| !line.is_empty()) {
+            Some(last) => format!("{}: {last:.200}", failure.message),
+            None => failure.message,
+        }
     }
 
     async fn check(

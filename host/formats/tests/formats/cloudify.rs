@@ -84,6 +84,9 @@ fn lines(blueprint: &Blueprint, errors: &mut Vec<Diagnostic>) -> Vec<String> {
             }
         }
     }
+    for (name, policy) in &blueprint.policies {
+        lines.push(format!("policy {name}: {}", value(&policy.value, 0)));
+    }
     lines.extend(
         blueprint
             .outputs
