@@ -39,7 +39,7 @@ class Trial:
         self.folder = self.servers[0].mortise.folder
         self.names = [f"d{number:03}" for number in range(deployments)]
         self.blueprint = self.servers[0].admin.upload("trial", self.text())
-        self.accepted: set[str] = set()
+        self.accepted = {name: threading.Event() for name in self.names}
         self.heard: dict[str, list[Any]] = {name: [] for name in self.names}
         self.last_signals = threading.Event()
         self.over = threading.Event()
@@ -80,7 +80,7 @@ class Trial:
         def post(api: Api) -> Any:
             body, key = {"blueprint": self.blueprint, "target": "aws"}, {"Idempotency-Key": name}
             run = api.post(f"/v1/deployments/{name}/apply", body, 202, headers=key)["run"]
-            self.accepted.add(name)
+            self.accepted[name].set()
             return run
 
         assert self.anywhere(post)["number"] == 1, f"{name} was started twice"
@@ -101,33 +101,34 @@ class Trial:
                     return True
             return False
 
-        self.until(lambda: name in self.accepted, f"{name} to be accepted")
+        self.until(lambda: self.accepted[name].wait(5), f"{name} to be accepted")
         self.anywhere(to_the_end)
 
     def takeover(self, fault: Callable[[], object], victim: Server) -> str:
-        """From the fault until the last of its runs has begun again on another server."""
+        """From the fault until other servers hold its runs, and until the last has begun again."""
         began = time.time()
         fault()
         sql = self.postgres.sql
         # The session whose beat falls behind is the victim's.
         late = "SELECT id FROM sessions WHERE alive_until < now() + interval '6 seconds'"
         session = wait_for(lambda: sql(late), "a session to fall behind")
-        held = sql(f"SELECT name FROM holds WHERE session = {session} AND name LIKE 'run%'")
-        names = [name for name in self.names if name in held]
+        # What it was still planning was never acknowledged, and is for the client to send again.
+        runs = "SELECT d.name FROM deployments d JOIN holds h ON h.name = 'run/' || d.name"
+        names = sql(f"{runs} WHERE unfinished AND session = {session}").split()
         assert names, "it had no run to take over"
+        others = f"{runs} WHERE session <> {session}"
+        self.until(lambda: set(names) <= set(sql(others).split()), "its leases to be taken")
+        taken = time.time() - began
         api = next(it for it in self.servers if it is not victim).admin
 
         def resumed(name: str) -> float | None:
-            answer = api.send("GET", f"/v1/deployments/{name}/events", params={"limit": 1000})
-            starts = (
-                [it for it in answer.json() if it["kind"] == "run_started"] if answer.ok else []
-            )
-            times = (datetime.fromisoformat(it["at"]).timestamp() for it in starts)
-            return next((at - began for at in times if at > began), None)
+            events = api.get(f"/v1/deployments/{name}/events", limit=1000)
+            starts = (it["at"] for it in events if it["kind"] == "run_started")
+            times = (datetime.fromisoformat(at).timestamp() - began for at in starts)
+            return next((it for it in times if it > 0), None)
 
-        wait_for(lambda: session not in sql("SELECT id FROM sessions"), "its lease to end")
-        times = [self.until(partial(resumed, name), f"{name} to resume") for name in names]
-        return f"{len(names)} runs taken over after {min(times):.1f} to {max(times):.1f} s"
+        last = max(self.until(partial(resumed, name), f"{name} to resume") for name in names)
+        return f"{len(names)} runs were taken in {taken:.1f} s, and all ran again in {last:.1f} s"
 
     def run(self) -> None:
         killed, frozen, _ = self.servers
@@ -138,7 +139,8 @@ class Trial:
             def post_half_way(start: int, end: int) -> None:
                 tasks.extend(pool.submit(self.deploy, name) for name in self.names[start:end])
                 half = (start + end) // 2
-                wait_for(lambda: len(self.accepted) >= half, "half of a wave", PATIENCE)
+                accepted = self.accepted.values()
+                self.until(lambda: sum(it.is_set() for it in accepted) >= half, "half of a wave")
 
             try:
                 post_half_way(0, third)

@@ -248,3 +248,15 @@ def test_a_size_that_ec2_refuses_is_undone_with_the_instance_running(aws_shop, c
     aws_shop.failing_up("--rollback")
     [host] = cloud.census().instances
     assert (host["InstanceType"], host["State"]["Name"]) == ("t3.small", "running")
+
+
+def test_the_reads_of_many_resources_share_requests_and_each_gets_its_own_answer(aws_shop, cloud):
+    aws_shop.resources = {f"g{number}": firewall(1000 + number) for number in range(30)}
+    aws_shop.up()
+    rule = {"IpProtocol": "tcp", "FromPort": 23, "ToPort": 23, "CidrIp": "10.0.0.0/8"}
+    cloud.ec2.authorize_security_group_ingress(GroupId=aws_shop.made()["g17"]["id"], **rule)
+    cloud.log.clear()
+    # Reads are joined only while others are under way, as they always are on a real cloud.
+    cloud.behaviour.latency = 0.3
+    assert [it["resource"] for it in aws_shop.ask("drift")["resources"]] == ["g17"]
+    assert len(cloud.log) < 15

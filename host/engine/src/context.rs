@@ -104,6 +104,7 @@ impl Context {
             secrets.learn(&object.spec.config);
             secrets.learn(&object.outputs);
             secrets.learn(&credentials(&object.placement.access));
+            object.placement.ready_secrets.iter().for_each(|it| secrets.learn(it));
         }
         let revisions = record.revisions.iter();
         revisions.flat_map(|it| it.source.inputs.values()).for_each(|input| secrets.learn(input));

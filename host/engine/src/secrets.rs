@@ -64,6 +64,11 @@ impl Secrets {
         found
     }
 
+    pub fn within(&self, text: &str) -> Vec<Value> {
+        let part = |(start, end)| Value::String(text[start..end].to_owned()).into_secret();
+        self.find(text).into_iter().map(part).collect()
+    }
+
     pub fn mask(&self, text: &str) -> String {
         let mut masked = text.to_owned();
         for (start, end) in self.find(text).into_iter().rev() {

@@ -2,12 +2,14 @@
 //!
 //! Any entry may vanish or be damaged at any time, and is then made again.
 
-use std::fs::{self, DirBuilder};
-use std::io;
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use crate::atomic;
+
+const CHECK_BYTES: usize = 12;
 
 pub(crate) struct Cache {
     folder: PathBuf,
@@ -20,17 +22,35 @@ impl Cache {
 
     /// The entry, if it is whole and nobody else could have written it.
     pub fn get(&self, key: &str) -> Option<Vec<u8>> {
-        if !self.is_private() {
-            return None;
+        let mut entry = Vec::new();
+        self.read(key, |part| entry.extend_from_slice(part))?;
+        Some(entry)
+    }
+
+    /// As `get`, for an entry that is mapped and not copied. A checksum follows it in the file.
+    /// Mortise only ever replaces such a file, and never writes to it.
+    pub fn file(&self, key: &str) -> Option<PathBuf> {
+        self.read(key, |_| {}).map(|()| self.folder.join(key))
+    }
+
+    fn read(&self, key: &str, mut take: impl FnMut(&[u8])) -> Option<()> {
+        let file = File::open(self.folder.join(key)).ok().filter(|_| self.is_private())?;
+        let length = file.metadata().ok()?.len().checked_sub(CHECK_BYTES as u64)?;
+        let mut content = BufReader::with_capacity(64 << 10, (&file).take(length));
+        let mut sum = Checksum::of(key);
+        while let part @ [_, ..] = content.fill_buf().ok()? {
+            sum.add(part);
+            take(part);
+            let taken = part.len();
+            content.consume(taken);
         }
-        let mut entry = fs::read(self.folder.join(key)).ok()?;
-        let (content, check) = entry.split_last_chunk()?;
-        if *check != checksum(key, content) {
+        let mut check = [0; CHECK_BYTES];
+        (&file).read_exact(&mut check).ok()?;
+        if check != sum.finish() {
             tracing::debug!("the cache entry {key} is damaged");
             return None;
         }
-        entry.truncate(content.len());
-        Some(entry)
+        Some(())
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -40,8 +60,10 @@ impl Cache {
     /// Says whether the entry was kept. A cache that cannot be written only costs time.
     pub fn put(&self, key: &str, content: &[u8]) -> bool {
         let path = self.folder.join(key);
+        let mut sum = Checksum::of(key);
+        sum.add(content);
         self.prepare()
-            .and_then(|()| atomic::replace(&path, &[content, &checksum(key, content)]))
+            .and_then(|()| atomic::replace(&path, &[content, &sum.finish()]))
             .inspect_err(|error| tracing::warn!("cannot write {}: {error}", path.display()))
             .is_ok()
     }
@@ -68,13 +90,28 @@ impl Cache {
     }
 }
 
-/// Covers the key too, so that an entry is no good under another name.
-fn checksum(key: &str, content: &[u8]) -> [u8; 12] {
-    let mut hasher = crc32fast::Hasher::new();
-    hasher.update(key.as_bytes());
-    hasher.update(content);
-    let mut check = [0; 12];
-    check[..4].copy_from_slice(&hasher.finalize().to_le_bytes());
-    check[4..].copy_from_slice(&(content.len() as u64).to_le_bytes());
-    check
+struct Checksum {
+    hasher: crc32fast::Hasher,
+    length: u64,
+}
+
+impl Checksum {
+    /// It covers the key too, so that an entry is no good under another name.
+    fn of(key: &str) -> Self {
+        let mut hasher = crc32fast::Hasher::new();
+        hasher.update(key.as_bytes());
+        Self { hasher, length: 0 }
+    }
+
+    fn add(&mut self, content: &[u8]) {
+        self.hasher.update(content);
+        self.length += content.len() as u64;
+    }
+
+    fn finish(self) -> [u8; CHECK_BYTES] {
+        let mut check = [0; CHECK_BYTES];
+        check[..4].copy_from_slice(&self.hasher.finalize().to_le_bytes());
+        check[4..].copy_from_slice(&self.length.to_le_bytes());
+        check
+    }
 }

@@ -131,11 +131,14 @@ impl Code {
 
     #[expect(unsafe_code, reason = "wasmtime cannot verify compiled code")]
     fn restore(&self, runtime: &Runtime, key: &str) -> Option<Component> {
-        let native = self.host.cache.get(key)?;
+        let (engine, cache) = (&runtime.engine, &self.host.cache);
         // SAFETY: the cache returns only what `serialize` gave it under this key: the entry is in
-        // a folder that only this user can write, and its checksum holds. It is copied rather
-        // than mapped, so a later change to the file cannot reach it.
-        unsafe { Component::deserialize(&runtime.engine, native) }.ok()
+        // a folder that only this user can write, and its checksum holds.
+        unsafe {
+            let mapped = Component::deserialize_file(engine, cache.file(key)?).ok();
+            // Code cannot be mapped from a folder that is mounted `noexec`.
+            mapped.or_else(|| Component::deserialize(engine, cache.get(key)?).ok())
+        }
     }
 
     pub async fn manifest(self: &Arc<Self>) -> Result<Arc<Manifest>, Failure> {

@@ -25,6 +25,8 @@ class Behaviour:
     # How far EC2's clock is ahead of this computer's.
     clock_ahead: float = 0
 
+    # How long each call takes to arrive.
+    latency: float = 0
     pending: float = 0.1
     stopping: float = 0.1
     shutting_down: float = 0.1

@@ -68,4 +68,5 @@ class Handler(BaseHTTPRequestHandler):
         form = body.decode() or urlsplit(self.path).query
         params = dict(parse_qsl(form, keep_blank_values=True))
         call = Call(params, signature.service, signature.region, signature.access_key)
+        time.sleep(self.server.proxy.behaviour.latency)
         return self.server.proxy.answer(call)

@@ -68,6 +68,9 @@ pub struct Placement {
     /// So that a watcher needs no blueprint.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ready: Option<Probe>,
+    /// Those in the text of `ready`, which may be nowhere else in the record.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ready_secrets: Vec<Value>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub actions: Vec<String>,
 }

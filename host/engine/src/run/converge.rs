@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use mortise_model::machine::Probe;
 use mortise_model::manifest::{Hook, Step};
 use mortise_model::{Diagnostic, ObjectId, Value};
 use mortise_service::{Action, EventKind, Remedy};
@@ -183,6 +184,12 @@ impl Execution {
         let access = access.unwrap_or_default();
         self.cx.secrets.learn(&login::credentials(&access));
         let ids = |nodes: &[NodeId]| nodes.iter().filter_map(|node| self.id_at(*node)).collect();
+        // If it is wrong, that is told when its turn comes.
+        let ready = self.with_values(|values| probe(&self.graph, node, values, &mut Vec::new()));
+        let ready_secrets = match &ready {
+            Some(Probe::Command(text) | Probe::Http(text)) => self.cx.secrets.within(text),
+            _ => Vec::new(),
+        };
         Ok(Placement {
             address: self.graph[node].address.clone(),
             span: member.declared.span.clone(),
@@ -194,8 +201,8 @@ impl Execution {
             timeout: member.declared.timeout,
             retry: member.declared.retry,
             access,
-            // If it is wrong, that is told when its turn comes.
-            ready: self.with_values(|values| probe(&self.graph, node, values, &mut Vec::new())),
+            ready,
+            ready_secrets,
             actions: wish.binding.kind.actions(&wish.spec.config),
         })
     }

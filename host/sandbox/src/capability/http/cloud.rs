@@ -104,6 +104,7 @@ pub(super) async fn send(
     *request.headers_mut() = head.headers;
     // The parsed URL has no `..` left in it that could lead out of the service's endpoint.
     *request.uri_mut() = url.as_str().parse().map_err(|_| Error::HttpRequestUriInvalid)?;
+    let parameter = request.headers_mut().remove(batch::HEADER);
     let action = match action::identify(cloud, name, url, &mut request) {
         Ok(action) => action,
         Err(why) => return Err(exchange.refuse(&attempt, Refusal::Never(why.into()))),
@@ -115,7 +116,6 @@ pub(super) async fn send(
         return Err(exchange.refuse(&format!("call {called} on {cloud}"), refusal));
     }
 
-    let parameter = request.headers_mut().remove(batch::HEADER);
     let parameter = parameter.as_ref().and_then(|it| it.to_str().ok());
     if let Some(parameter) =
         parameter.filter(|_| action.dry_run || service.only_reads(subject, &action))
