@@ -50,9 +50,10 @@ def record(folder, tour, postgres):
     for source in ("docs/openapi.json", "wit/plugin.wit", mortise.home / "key"):
         shutil.copyfile(REPOSITORY / source, folder / (REPOSITORY / source).name)
 
-    trim = f"DELETE FROM blobs WHERE length(sealed) > {LARGEST_BLOB}"
+    large = f"FROM blobs WHERE length(sealed) > {LARGEST_BLOB}"
+    trim = f"DELETE FROM blob_owners WHERE blob IN (SELECT name {large}); DELETE {large}"
     with closing(sqlite3.connect(mortise.home / "store.db")) as db:
-        db.execute(trim)
+        db.executescript(trim)
         marks = {
             it: db.execute(f"PRAGMA {it}").fetchone() for it in ("application_id", "user_version")
         }
@@ -108,7 +109,7 @@ def test_its_store_opens_whole_and_its_deployments_go_on(release, kind, request,
     assert mortise.json("plan", template, "--upgrade-plugins")["changes"] == []
 
     admin = new_server.start().admin
-    admin.token = mortise.json("token", "create", "new", "--role", "administrator")["secret"]
+    admin.token = mortise.json("token", "create", "new", "--role=administrator", "--yes")["secret"]
     assert admin.get("/v1/blueprints/uploaded/versions")["items"]
     assert admin.get("/v1/webhooks/hook")["deployments"] == ["none"]
     assert mortise.json("down", "shop", "--yes")["status"] == "destroyed"
