@@ -12,17 +12,18 @@ ROLES = ["viewer", "deployer", "administrator"]
 
 # Written out, so that a route's role cannot change in the server's table alone.
 OPEN = {"health", "readiness", "openapi", "docs"}
-# The URL is the credential here, and no token stands in for it.
-SIGNED = {"putSignal", "postSignal"}
+# A signature is the credential here, and no token stands in for it.
+SIGNED = {"putSignal", "postSignal", "triggerPolicy"}
 VIEWER = {
     *("listBlueprints", "listVersions", "getVersion", "getPlan", "getRun", "listDeployments"),
     *("getDeployment", "getOutputs", "getHistory", "listTargets", "listEvents", "streamEvents"),
     *("listPlugins", "getPlugin", "listTypes", "listPluginCalls", "whoAmI", "metrics"),
-    *("getExplanation", "getDiagnosticPage"),
+    *("getExplanation", "getDiagnosticPage", "getMetrics"),
 }
 DEPLOYER = {
     *("uploadBlueprint", "getFile", "check", "createPlan", "approvePlan", "apply", "destroy"),
     *("resume", "rollback", "heal", "cancel", "drift", "getTarget", "testTarget"),
+    *("scale", "act", "openShell"),
 }
 
 
