@@ -34,6 +34,10 @@ done
 # The example plugins build only in a checkout.
 git ls-files -z README.md docs examples ':!examples/plugins' |
     tar --create --null --files-from - | tar --extract --directory "$share/doc/mortise"
+# Small systems leave out all that is under doc/.
+mkdir "$share/mortise"
+mv "$share/doc/mortise/examples" "$share/mortise"
+ln -s ../../mortise/examples "$share/doc/mortise/examples"
 
 name=mortise-$version-$(uname -m)-linux
 tar --create --sort=name --owner=0 --group=0 --mtime="@$SOURCE_DATE_EPOCH" --directory "$root" \

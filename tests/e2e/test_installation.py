@@ -113,7 +113,7 @@ def test_the_package_installs_and_an_ordinary_user_deploys_the_cellar(
         return machine.run(line, timeout=300).stdout
 
     assert "built in" in as_user("mortise doctor")
-    as_user("mortise up /usr/share/doc/mortise/examples/cellar --yes")
+    as_user("mortise up /usr/share/mortise/examples/cellar --yes")
     url = re.search(r"http://\S+", as_user("mortise outputs cellar"))[0]
     assert "Clos du Tenon" in as_user(f"curl --silent --fail {url}")
     as_user("mortise down cellar --yes")

@@ -35,7 +35,8 @@ def stored(mortise):
     names = [it["name"] for it in mortise.json("list", "--all")]
     read = {f"{it[0]} {name}": mortise.json(it[0], name, *it[1:]) for name in names for it in asked}
     # Whether it is stale depends on the day.
-    (read["status shop"]["health"] or {}).pop("stale")
+    for name in names:
+        (read[f"status {name}"]["health"] or {}).pop("stale", None)
     return read
 
 
