@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from harness import TOOLS, Sample, timed
-
 from testbed.product import Argument
 
 PREFIX = TOOLS / "opentofu"
