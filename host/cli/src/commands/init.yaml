@@ -1,5 +1,5 @@
 # A machine, and a script on it. With no `--target` the machine is a folder on this one.
-# `mortise plugin show script` describes a type, and `mortise check` finds mistakes.
+# `mortise plugin docs script` describes a type, and `mortise check` finds mistakes.
 mortise: 1
 
 inputs:
