@@ -77,12 +77,12 @@ def test_the_host_knows_no_resource_type_and_no_ec2_client():
     sources = [each for each in REPOSITORY.glob("host/*/src/**/*.rs") if each.name != "tests.rs"]
     # The readers of other tools' templates map their types onto ours.
     sources = [each for each in sources if not each.is_relative_to(REPOSITORY / "host/formats")]
-    # The only script that this one knows is a shell's completions.
-    sources.remove(REPOSITORY / "host/cli/src/commands/manual.rs")
+    assert sources
     for source in sources:
-        # Keystone's catalogue may call the block storage service `volume`.
+        # Keystone's catalogue may call the block storage service `volume`, and `completions` prints
+        # a shell's script.
         shipped = source.read_text().partition("#[cfg(test)]")[0]
-        code = re.sub(r'//.*|"block-storage".*', "", shipped)
+        code = re.sub(r'//.*|"block-storage".*|"script": script', "", shipped)
         assert not type_name.search(code), source
 
 
